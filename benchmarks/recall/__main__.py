@@ -22,6 +22,7 @@ from benchmarks.recall.fit import fit_all
 from mnemesh import Memory
 from mnemesh.recall import ranker
 from mnemesh.recall.features import FEATURES, NAMES
+from mnemesh.recall.tokens import Role, role_of, term_key, words
 
 PEERS = ("mnemosyne-memory", "memorine")
 METHODS = {
@@ -53,6 +54,7 @@ class Results:
             counts = self.facts[store.source][method]
             if question.evidence:
                 counts["answerable: first"].append(rank == 1)
+                counts[f"{wording(store, question)}: first"].append(rank == 1)
                 counts[f"{question.category}: in the top 3"].append(rank in (1, 2, 3))
             else:
                 counts[f"{question.category}: nothing"].append(not keys)
@@ -63,6 +65,16 @@ class Results:
             print_table(source, rows, lambda values: f"{sum(values)}/{len(values)}")
         ours = {method: self.seconds[method] for method in ("default", "deep")}
         print_table("Median ms", ours, lambda values: f"{median(values) * 1000:.1f}")
+
+
+def wording(store: data.Store, question: data.Question) -> str:
+    """Whether a question has a word, other than a function word, in common with its answer."""
+    answer = " ".join(item.text for item in store.items if item.key in question.evidence)
+    asked, held = (
+        {term_key(word) for word in words(text) if role_of(word) < Role.FUNCTION}
+        for text in (question.text, answer)
+    )
+    return "sharing a word" if asked & held else "sharing none"
 
 
 def print_table(
@@ -141,7 +153,7 @@ def main() -> None:
     with open_cache(options.cache) as cache:
         weights = fit_all(stores, CachedModels(cache))
     for store in stores:
-        measure_mnemesh(results, store, weights[None if store.source == data.HELD_OUT else store.fold])
+        measure_mnemesh(results, store, weights[None if store.source in data.HELD_OUT else store.fold])
         for peer in PEERS if options.peers else ():
             measure_peer(results, store, peer, options.peers)
     results.report()

@@ -9,14 +9,16 @@ nothing answers.
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 FOLDS = 5
-HELD_OUT = "held_out"
+HELD_OUT = ("held_out", "assorted_held_out")
 """No weight is fitted to these stores."""
-SHORT_FACTS = ("coding", "everyday", HELD_OUT)
+SHORT_FACTS = ("coding", "everyday", "assorted", *HELD_OUT)
+BARE_FACTS = "locomo_notes"
+"""LoCoMo's facts again, with no speaker and no session."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,11 @@ def _locomo(file: Path) -> list[Store]:
                 for q, ids in asked
             ]
             stores.append(Store(source, number % FOLDS, items, [q for q in questions if q.evidence]))
-    return turns + facts
+    bare = [
+        replace(one, source=BARE_FACTS, items=[replace(item, speaker=None, session=None) for item in one.items])
+        for one in facts
+    ]
+    return turns + facts + bare
 
 
 def _turn_ids(cited: object) -> set[str]:

@@ -111,8 +111,8 @@ def fit(examples: list[Example]) -> np.ndarray:
 
 def fit_all(stores: list[data.Store], models: CachedModels) -> dict[int | None, Weights]:
     """For each fold, weights that have not seen it; under None, those fitted to everything."""
-    stores = [store for store in stores if store.source != data.HELD_OUT]
-    stores += mixed(stores)
+    stores = [store for store in stores if store.source not in data.HELD_OUT]
+    stores += mixed([store for store in stores if store.source != data.BARE_FACTS])
     folds = [None, *sorted({store.fold for store in stores})]
     tables: dict[str, dict] = {}
     for table in ("default", "keywords", "deep"):

@@ -18,6 +18,8 @@ class Shape(IntEnum):
     CHAT = 1
     USER = 2
     ASSISTANT = 3
+    REPORT = 4
+    """A note about a speaker. Unlike a plain note, it tends to be asked for in its own words."""
 
 
 FEATURES = {
@@ -72,7 +74,7 @@ _SELF, _BEFORE, _TWO_BEFORE, _AFTER = range(4)
 # The best match by words counts in full only if it has this share of what the query could score.
 _DECENT_MATCH = 0.4
 _MOST_DISCOUNT = 0.15
-_SHAPE_OF_VOICE = np.array([Shape.NOTE, Shape.CHAT, Shape.NOTE, Shape.USER, Shape.ASSISTANT])
+_SHAPE_OF_VOICE = np.array([Shape.NOTE, Shape.CHAT, Shape.REPORT, Shape.USER, Shape.ASSISTANT])
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from mnemesh.recall.evidence import Evidence
 from mnemesh.recall.features import Candidates, Shape
 
 # The closest of many unrelated memories is closer than the closest of a few, so the bar rises with the store.
-_BAR_FOR_ONE, _BAR_PER_E_FOLD, _HIGHEST_BAR = 0.11, 0.036, 0.30
+_BAR_FOR_ONE, _BAR_GROWTH, _HIGHEST_BAR = 0.11, 0.21, 0.33
 # Every word of the query, or a stand-in for it.
 _ALL_WORDS = 0.74
 # With no vector to go by.
@@ -21,8 +21,8 @@ def fitting(evidence: Evidence, found: Candidates) -> Array:
     by_rarity, by_count = found.coverage
     labelled = found.feature("entity_named") + found.feature("tag_named")
     spoken, then = found.feature("speaker_named"), found.feature("in_period") > 0
-    bar = min(_BAR_FOR_ONE + _BAR_PER_E_FOLD * np.log(np.count_nonzero(evidence.allowed)), _HIGHEST_BAR)
-    nearness = found.closeness + by_rarity * (0.2 + 0.25 * by_rarity) + 0.2 * labelled + 0.1 * (spoken + then)
+    bar = min(_BAR_FOR_ONE * np.count_nonzero(evidence.allowed) ** _BAR_GROWTH, _HIGHEST_BAR)
+    nearness = found.closeness + by_rarity * (0.2 + 0.25 * by_rarity) + 0.2 * (labelled + spoken) + 0.1 * then
     by_words = (by_count >= _SOME_WORDS) | (by_count * evidence.matches.asked > 1.4) | (labelled > 0)
     by_words |= (by_count > 0) & (then | (spoken > 0))
     fits: Array = np.where(np.isnan(found.closeness), by_words, nearness >= bar) | (by_count >= _ALL_WORDS)
@@ -38,7 +38,7 @@ def worth_showing(found: Candidates, fits: Array, scores: Array) -> Array:
     if not fits.any():
         return fits
     chained = found.feature("entity_shared_with_best") >= 0.5
-    margin = np.where(found.shapes == Shape.NOTE, _MARGIN_FOR_NOTES, _MARGIN_FOR_TURNS)
-    near = scores >= scores[fits].max() - margin
-    related = (found.shapes != Shape.NOTE) | (found.closeness > _BAR_FOR_ONE) | (found.coverage[1] > 0)
+    notes = (found.shapes == Shape.NOTE) | (found.shapes == Shape.REPORT)
+    near = scores >= scores[fits].max() - np.where(notes, _MARGIN_FOR_NOTES, _MARGIN_FOR_TURNS)
+    related = ~notes | (found.closeness > _BAR_FOR_ONE) | (found.coverage[1] > 0)
     return fits | chained | near & related  # type: ignore[no-any-return]
