@@ -86,7 +86,9 @@ def _locomo(file: Path) -> list[Store]:
             ]
             stores.append(Store(source, number % FOLDS, items, [q for q in questions if q.evidence]))
     bare = [
-        replace(one, source=BARE_FACTS, items=[replace(item, speaker=None, session=None) for item in one.items])
+        replace(
+            one, source=BARE_FACTS, items=[replace(item, speaker=None, session=None) for item in one.items]
+        )
         for one in facts
     ]
     return turns + facts + bare

@@ -114,6 +114,7 @@ def mcp(trial):
         figures |= latency(
             "MCP add", lambda text: server.call("remember", text=text), trial.later_texts[:ADDS]
         )
+        time.sleep(_IDLE_SECONDS / 2)
         return figures | {"mcp resident MB": psutil.Process(server.pid).memory_info().rss / 1e6}
 
 

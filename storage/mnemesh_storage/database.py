@@ -25,7 +25,7 @@ _CIRCUMSTANCES = {
 }
 
 
-def connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path, cache_kib: int = 2000) -> sqlite3.Connection:
     with explaining(), ExitStack() as on_failure:
         connection = sqlite3.connect(path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         on_failure.callback(connection.close)
@@ -33,10 +33,15 @@ def connect(path: Path) -> sqlite3.Connection:
             PRAGMA page_size = {PAGE_BYTES};
             PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
             PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cell_size_check = ON;
-            PRAGMA cache_size = -8000; PRAGMA journal_size_limit = 16000000;
+            PRAGMA cache_size = -{cache_kib}; PRAGMA journal_size_limit = 16000000;
         """)
         on_failure.pop_all()
     return connection
+
+
+def _pair(path: Path) -> tuple[sqlite3.Connection, sqlite3.Connection]:
+    """A writer, which keeps the index of ids at hand for bulk writes, and a reader."""
+    return connect(path, cache_kib=8000), connect(path)
 
 
 def explained(error: sqlite3.Error) -> MnemeshError:
@@ -75,7 +80,7 @@ class Database:
 
     @classmethod
     def open(cls, path: Path) -> "Database":
-        return cls(connect(path), connect(path), path)
+        return cls(*_pair(path), path)
 
     @property
     def in_use_here(self) -> bool:
@@ -167,7 +172,7 @@ class Database:
         with self._write_lock, self._read_lock:
             if self.path:
                 self.close()
-                self._writer, self._reader, self._wait = connect(self.path), connect(self.path), WAIT_SECONDS
+                (self._writer, self._reader), self._wait = _pair(self.path), WAIT_SECONDS
                 self._closed = False
 
     @contextmanager

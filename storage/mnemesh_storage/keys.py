@@ -98,12 +98,12 @@ class Sealer:
         self._cipher = AESGCM(key)
         self._random = random
 
-    def seal(self, plaintext: bytes, context: bytes) -> bytes:
+    def seal(self, plaintext: bytes | memoryview, context: bytes) -> bytes:
         nonce = self._random(NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, plaintext, context)
 
     def open(self, sealed: bytes, context: bytes) -> bytes:
         try:
-            return self._cipher.decrypt(sealed[:NONCE_BYTES], memoryview(sealed)[NONCE_BYTES:], context)
+            return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], context)
         except (InvalidTag, ValueError, TypeError):
             raise Damaged("sealed data is damaged; run `mnemesh verify`") from None

@@ -15,8 +15,8 @@ _MODULUS = 1 << 8 * _BYTES
 class Tally:
     """The digest is a sum, so its low bytes are the sum of each row's."""
 
-    def __init__(self, dumped: bytes = bytes(_BYTES)) -> None:
-        self._shares = array("I", dumped)
+    def __init__(self, dumped: bytes | memoryview = bytes(_BYTES)) -> None:
+        self._shares = array("I", bytes(dumped))
         """By slot. No row has slot 0, which holds the sum."""
 
     def count(self, rows: Iterable[Row]) -> None:

@@ -1,4 +1,4 @@
-"""Exact vector search is exact, and the graph stays close to it."""
+"""Exact vector search is exact, and the approximate one stays close to it."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,10 @@ from mnemesh.recall.vectors import Vectors, pack, quantise
 
 
 def clustered(count, seed, basis_seed=0):
-    """Like real embeddings, these have most of their length in a few directions."""
-    basis = np.linalg.qr(np.random.default_rng(basis_seed).normal(size=(96, 96)))[0]
-    return np.random.default_rng(seed).normal(size=(count, 96)) * 0.93 ** np.arange(96) @ basis
+    """Like real embeddings, these lean one way, and have most of their length in a few directions."""
+    basis = np.linalg.qr(np.random.default_rng(basis_seed).normal(size=(256, 256)))[0]
+    lean = np.arange(256) == 0
+    return (np.random.default_rng(seed).normal(size=(count, 256)) * 0.98 ** np.arange(256) + 3 * lean) @ basis
 
 
 def put(vectors, first, rows):
@@ -51,14 +52,17 @@ def test_a_record_of_many_passages_is_as_close_as_its_best_and_counts_once():
 
 
 @pytest.mark.skipif(not approximate.installed(), reason="needs the ann extra")
-def test_the_graph_keeps_up_with_filters_deletions_and_new_subjects(monkeypatch):
-    monkeypatch.setattr(approximate, "FROM_ROWS", 1000)
+@pytest.mark.parametrize("kind", [approximate.Sketch, approximate.Graph])
+def test_a_guide_keeps_up_with_filters_deletions_and_new_subjects(monkeypatch, kind):
+    monkeypatch.setattr(approximate, f"{kind.__name__.upper()}_FROM_ROWS", 1000)
+    monkeypatch.setattr(approximate, "_BREADTH", 190)
     vectors, rows, queries = Vectors(), clustered(16_000, 1), clustered(30, 2)
     put(vectors, 1, rows)
     while vectors.optimise():
         pass
     for share in (1, 0.5):
-        assert vectors.graph.propose(quantise(queries[0]), 20, share, vectors.size)
+        among = approximate.Among(vectors.size, share, mask(16_000, share)[1:].__getitem__)
+        assert vectors.guides[kind].propose(quantise(queries[0]), 20, among)
         assert recall_at_ten(vectors, rows, mask(16_000, share), queries) >= 0.98
     far_from_the_query = np.append(False, np.argsort(np.argsort(-rows @ queries[0])) > 900)
     assert recall_at_ten(vectors, rows, far_from_the_query, queries[:1]) == 1

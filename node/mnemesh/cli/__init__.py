@@ -1,5 +1,6 @@
 """The `mnemesh` command. It only parses and prints: the work is done by the operations."""
 
+import gc
 import io
 import logging
 import os
@@ -11,6 +12,8 @@ from mnemesh import __version__
 from mnemesh.cli.commands import Commands
 from mnemesh.cli.terminal import one_line
 from mnemesh_storage.errors import MnemeshError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -30,7 +33,13 @@ def main() -> None:
     handler.setFormatter(logging.Formatter("mnemesh: %(message)s"))
     logging.getLogger("mnemesh").addHandler(handler)
     logging.getLogger("mnemesh").propagate = False
-    sys.exit(_run())
+    # Our matrices are small, and BLAS threads cost more to start than they would save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Most of a short command's time is importing, which the collector slows, and then so is its exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = _run()
+    gc.freeze()
+    sys.exit(code)
 
 
 def _run() -> int:

@@ -56,8 +56,12 @@ def invite(role: str, expires_in: int, no_wait: bool) -> None:
 )
 def join(code: tuple[str, ...], name: str | None, remote: str | None, wait: int) -> None:
     """Join the mesh that made the invite CODE, bringing this device's memories."""
+    from mnemesh.engine.follower import followed
+
     with opened(device_name=name) as memory:
-        synced = memory.join(text_or_stdin("".join(code)), remote=remote, wait=wait)
+        engine = memory._context.engine
+        with followed(engine.store, engine.model):
+            synced = memory.join(text_or_stdin("".join(code)), remote=remote, wait=wait)
         memory.settle()
     through = "" if synced.device else "through "
     rest = f"but {synced.error}" if synced.error else "and caught up"

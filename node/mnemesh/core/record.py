@@ -1,6 +1,5 @@
 """The record: one memory as users see it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from operator import attrgetter
@@ -65,16 +64,18 @@ class Record:
     def is_visible_to(self, agent: str) -> bool:
         return self.agent == agent or agent in self.shared_with or TEAM in self.shared_with
 
-    def labels(self) -> Iterator[str]:
+    def labels(self) -> list[str]:
         """Every exact key under which an index files this record."""
-        yield from (f"tag:{tag.casefold()}" for tag in self.tags)
-        yield from (f"shared:{agent}" for agent in self.shared_with)
-        yield from (f"link:{link.rpartition(':')[2]}" for link in self.links)
-        yield from self.marks
+        labels = self.marks.copy()
+        if self.tags or self.shared_with or self.links:
+            labels += [f"tag:{tag.casefold()}" for tag in self.tags]
+            labels += [f"shared:{agent}" for agent in self.shared_with]
+            labels += [f"link:{link.rpartition(':')[2]}" for link in self.links]
         if len(self.superseded_by) > 1:
-            yield "forked"
+            labels.append("forked")
         if self.contested:
-            yield "contested"
+            labels.append("contested")
+        return labels
 
 
 _R = TypeVar("_R", bound=Record)

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 8192
 # A new process reads this many rows in a few tens of milliseconds; past that, a snapshot pays.
-_ROWS_WORTH_A_SNAPSHOT = 1000
+ROWS_WORTH_A_SNAPSHOT = 1000
+# In a large store, reading this share of the rows takes as long as loading the snapshot.
+_SHARE_WORTH_A_SNAPSHOT = 0.04
 
 
 class Indexing:
@@ -57,10 +59,10 @@ class Indexing:
             return
         with self._store.read() as view:
             index = self.current(view)
-            if self._unsaved_rows < _ROWS_WORTH_A_SNAPSHOT:
+            if self._unsaved_rows < max(ROWS_WORTH_A_SNAPSHOT, view.meta.rows * _SHARE_WORTH_A_SNAPSHOT):
                 return
-            position, parts, saved = self.position, index.dump(), self._unsaved_rows
-            parts["tally"] = self._tally.dump()
+            position, saved = self.position, self._unsaved_rows
+            parts = {**index.dump(), "tally": self._tally.dump()}
         with self._store.write(wait) as txn:
             txn.snapshots.save(self.model_id, position, parts)
         self._unsaved_rows -= saved

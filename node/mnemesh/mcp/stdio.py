@@ -84,10 +84,10 @@ class StdioHost:
 
         from mnemesh.actors.node import Node
         from mnemesh.actors.serving import run_network
-        from mnemesh.memory.chores import CHORES
+        from mnemesh.memory.chores import SERVER_CHORES
         from mnemesh.sdk.callers import Service
 
-        async with Node(engine, CHORES).running() as node:
+        async with Node(engine, SERVER_CHORES).running() as node:
             self._service = Service(node)
             self._tried.set()
             await run_network(node)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mnemesh_storage.snapshots import Part
+
 Array = NDArray[Any]
-Parts = Mapping[str, bytes]
+Parts = Mapping[str, Part]
 NO_SLOTS: Array = np.zeros(0, np.int32)
 
 
@@ -25,7 +27,7 @@ def with_room(array: Array, size: int) -> Array:
     """The array, or a copy padded with zeros, that is writable and has at least `size` rows."""
     if size <= len(array) and array.flags.writeable:
         return array
-    grown = np.zeros((max(size, len(array)) * 3 // 2 + 8, *array.shape[1:]), array.dtype)
+    grown = np.zeros((max(size, len(array)) * 5 // 4 + 64, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
 
@@ -72,17 +74,22 @@ def highest(scores: Array, count: int, above: float = 0.0) -> Array:
     return found if len(found) <= count else found[scores[found].argpartition(-count)[-count:]]
 
 
-def within(parts: Parts, prefix: str) -> dict[str, bytes]:
+def within(parts: Parts, prefix: str) -> Parts:
     """The parts of a snapshot that `under` filed under the prefix."""
     return {name[len(prefix) + 1 :]: data for name, data in parts.items() if name.startswith(f"{prefix}.")}
 
 
-def under(prefix: str, parts: Parts) -> dict[str, bytes]:
+def under(prefix: str, parts: Parts) -> Parts:
     return {f"{prefix}.{name}": data for name, data in parts.items()}
 
 
-def restored(data: bytes, dtype: Any, size: int) -> Array:
-    """A read-only view of a snapshot's part, which must hold exactly `size` values."""
+def lent(array: Array) -> Part:
+    """A snapshot's part that is not a copy, for values that are never changed in place."""
+    return array.reshape(-1).view(np.uint8).data.toreadonly()
+
+
+def restored(data: Part, dtype: Any, size: int) -> Array:
+    """A view, perhaps read-only, of a snapshot's part, which must hold exactly `size` values."""
     array: Array = np.frombuffer(data, dtype)
     if len(array) != size:
         raise ValueError("a part of the snapshot has the wrong length")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, Self, get_args
 
 import msgpack
@@ -70,15 +71,27 @@ def fingerprint(record: Record) -> int:
     return int.from_bytes(digest(record.text), "little")
 
 
-def _identity(record: Record, mark: int) -> bytes:
-    if record.kind in OCCURRENCES:
-        return b""
-    return digest(f"{mark}\0{record.kind}\0{record.agent}\0{record.project!r}\0{record.speaker!r}")
+def _identity(record: Record, mark: int) -> int:
+    return (
+        0
+        if record.kind in OCCURRENCES
+        else mark ^ _scope(record.kind, record.agent, record.project, record.speaker)
+    )
 
 
-def _origin(record: Record) -> bytes:
+@lru_cache(maxsize=256)
+def _scope(*names: str | None) -> int:
+    return int.from_bytes(digest(repr(names)), "little")
+
+
+def _origin(record: Record) -> int:
     origins = record.marks and [mark for mark in record.marks if mark.startswith("origin:")]
-    return digest(f"{min(origins)}\0{record.agent}") if origins else b""
+    return int.from_bytes(digest(f"{min(origins)}\0{record.agent}"), "little") if origins else 0
+
+
+def _copy_keys(identity: int, origin: int) -> bytes:
+    keys = identity.to_bytes(8, "little") if identity else b""
+    return keys + origin.to_bytes(8, "little") if origin else keys
 
 
 class Catalogue:
@@ -110,7 +123,8 @@ class Catalogue:
             return _ROW_OF_NOTHING, b"", [], []
         names, mark = self.names, fingerprint(record)
         identity, origin = _identity(record, mark), _origin(record)
-        time, entities = record.time.timestamp(), entity_labels(record)
+        created, entities = record.created.timestamp(), entity_labels(record)
+        time = created if record.time is record.created else record.time.timestamp()
         row = (
             names["kind"][record.kind],
             names["agent"][record.agent],
@@ -119,8 +133,8 @@ class Catalogue:
             names["speaker"][record.speaker],
             names["session"][record.session],
             time,
-            record.created.timestamp(),
-            record.updated.timestamp(),
+            created,
+            created if record.updated is record.created else record.updated.timestamp(),
             record.last_used.timestamp() if record.rehearsed else time,
             record.importance,
             _STATES[record.state],
@@ -128,19 +142,20 @@ class Catalogue:
             record.pinned,
             record.rehearsals,
             record.id.encode(),
-            int.from_bytes(identity, "little"),
-            int.from_bytes(origin, "little"),
+            identity,
+            origin,
             mark,
             _voice(record),
             # A capital that opens the text is no sign of a name.
             min(len(entities), 255) - (bool(entities) and record.text[:4].casefold() == entities[0][:4]),
             *_UNLINKED,
         )
-        labels = [label for label in record.labels() if not label.startswith("tag:")]
+        keys, labels = _copy_keys(identity, origin), record.labels()
         if record.metadata:
             labels += metadata_labels(record.metadata)
-        tags = [tag.casefold() for tag in record.tags]
-        return row, identity + origin + b"".join(map(digest, labels)), tags, entities
+        if labels:
+            keys += b"".join([digest(label) for label in labels if not label.startswith("tag:")])
+        return row, keys, record.tags and [tag.casefold() for tag in record.tags], entities
 
     def _derive_decay(self, at: Array) -> None:
         """Solve core.decay's curve for the moment of fading, so that a filter is one comparison."""
@@ -168,7 +183,7 @@ class Catalogue:
         return self._labels.slots(digest(label))
 
     def copies(self, record: Record) -> Array:
-        keys = _identity(record, fingerprint(record)) + _origin(record)
+        keys = _copy_keys(_identity(record, fingerprint(record)), _origin(record))
         return distinct(self._labels.lookup(as_keys(keys))[1]) if keys else NO_SLOTS
 
     def matching(self, where: Filter, now: float, at: Array | slice = _ALL) -> Array:
@@ -230,7 +245,7 @@ class Catalogue:
         self._same_text.settle()
         self._sessions.settle(LIVE)
 
-    def dump(self) -> dict[str, bytes]:
+    def dump(self) -> Parts:
         self._settle()
         return {
             "names": msgpack.packb(

@@ -15,7 +15,7 @@ from mnemesh.recall.keywords import Keywords
 from mnemesh.recall.labels import NamedPostings
 from mnemesh.recall.matches import Matches
 from mnemesh.recall.meanwhile import Helper
-from mnemesh.recall.query import Query, read_query
+from mnemesh.recall.query import read_query
 from mnemesh.recall.tokens import Role, role_of
 from mnemesh.recall.vectors import Vectors, quantise
 
@@ -52,21 +52,23 @@ class Evidence:
         self.table = self.catalogue.table
         self.allowed, self.now, self.fetch = allowed, now, fetch
         self.query = read_query(text, self.catalogue, allowed, now, partial)
-        self._embedding: Callable[[], tuple[Array, float] | None] | None = None
-        if embedder and self.vectors.size and self.query.subject:
-            self._embedding = indexes.helper.begin(lambda: _embedded(self.query, embedder))
-        self.matches = Matches(self.query, self.keywords, len(allowed))
-        self._baseline = 0.0
+        self._embedder = embedder if self.vectors.size and self.query.subject else None
+        self._helper, self._baseline = indexes.helper, 0.0
         self.hops: dict[int, float] = {}
 
     @cached_property
+    def matches(self) -> Matches:
+        return Matches(self.query, self.keywords, len(self.allowed))
+
+    @cached_property
     def vector(self) -> Array | None:
-        """The query's. It is being made on another thread, so ask for it as late as possible."""
-        embedded = self._embedding() if self._embedding else None
-        if embedded is None or not self.vectors.expect(len(embedded[0])):
+        """The query's."""
+        embedder = self._embedder
+        # To a model, all that it cannot read looks alike. Such a query is better served by its words alone.
+        if not embedder or not embedder.knows([*self.query.subject.values()]):
             return None
-        vector, self._baseline = embedded
-        return vector
+        vector, self._baseline = quantise(embedder.embed_query(self.query.as_spoken)), embedder.baseline()
+        return vector if self.vectors.expect(len(vector)) else None
 
     def closeness(self, slots: Array) -> tuple[Array, Array]:
         """By each slot's closest passage and by its first: 0 for unrelated texts, 1 for the same.
@@ -135,12 +137,12 @@ class Evidence:
 
     def candidates(self, k: int) -> Array:
         """The slots worth ranking, in order of slot."""
-        words = self.matches.bm25 * self.allowed
-        if self.spoken is not None:
-            favoured = self.spoken.copy()
-            favoured[self.matches.name_holders] = True
-            words *= np.float32(0.7) + np.float32(0.3) * favoured
-        pool = distinct(np.concatenate(list(self._proposals(words, k))))
+        if self._embedder:
+            near, by_words = self._helper.both(lambda: self._by_meaning(k), lambda: self._by_words(k))
+        else:
+            near, by_words = [], self._by_words(k)
+        words, worded = by_words
+        pool = distinct(np.concatenate([*near, *worded]))
         if not len(pool):
             return pool
         promise = words[pool] / max(words[pool].max(), 1e-9) + 2 * np.fmax(self.closeness(pool)[0], 0)
@@ -151,6 +153,19 @@ class Evidence:
         hops = np.fromiter(self.hops, np.intp)
         pool = distinct(np.concatenate([pool, before, after, self.table["after"][after], hops]))
         return pool[self.allowed[pool]]
+
+    def _by_meaning(self, k: int) -> list[Array]:
+        near = [self.nearest(self.allowed, k + _SPARE)]
+        return near if self.during is None else [*near, self.nearest(self.allowed & self.during, k)]
+
+    def _by_words(self, k: int) -> tuple[Array, list[Array]]:
+        """How well each slot's words match, and the slots that words, labels and time put forward."""
+        words = self.matches.bm25 * self.allowed
+        if self.spoken is not None:
+            favoured = self.spoken.copy()
+            favoured[self.matches.name_holders] = True
+            words *= np.float32(0.7) + np.float32(0.3) * favoured
+        return words, list(self._proposals(words, k))
 
     def _proposals(self, words: Array, k: int) -> Iterator[Array]:
         count = k + _SPARE
@@ -169,10 +184,7 @@ class Evidence:
                 slots = (named > 0).nonzero()[0]
                 yield slots[highest(named[slots] * (words[slots] + self.allowed[slots]), k)]
         if self.during is not None:
-            then = self.allowed & self.during
-            yield highest(then * (words + 1), count)
-            yield self.nearest(then, k)
-        yield self.nearest(self.allowed, count)
+            yield highest((self.allowed & self.during) * (words + 1), count)
 
     def nearest(self, allowed: Array, count: int) -> Array:
         return NO_SLOTS if self.vector is None else self.vectors.nearest(self.vector, allowed, count)
@@ -201,10 +213,3 @@ class Evidence:
     def retention(self, slots: Array | slice = slice(None)) -> Array:
         idle = np.maximum(self.now - self.table["last_used"][slots], 0)
         return np.exp(-idle / np.maximum(self.table["stability"][slots], 1))
-
-
-def _embedded(query: Query, embedder: Embedder) -> tuple[Array, float] | None:
-    # To a model, all that it cannot read looks alike. Such a query is better served by its words alone.
-    if not embedder.knows([*query.subject.values()]):
-        return None
-    return quantise(embedder.embed_query(query.as_spoken)), embedder.baseline()

@@ -24,7 +24,7 @@ from mnemesh_storage.errors import InvalidInput
 __all__ = ["SIGNALS", "Index", "Scored", "fingerprint"]
 
 # Raise this with any change to the snapshot's layout, the tokeniser or the entity extractor.
-LAYOUT = 8
+LAYOUT = 9
 _BATCH = 16_384
 
 
@@ -209,7 +209,7 @@ class Index:
         """Have every record embedded again."""
         self.vectors.drop(self.vectors.counts.nonzero()[0])
 
-    def dump(self) -> dict[str, bytes]:
+    def dump(self) -> Parts:
         return {
             "layout": msgpack.packb([LAYOUT, self.model]),
             **under("catalogue", self.catalogue.dump()),

@@ -84,7 +84,7 @@ class Keywords:
         shared = np.add.reduceat(weights[which[order]], firsts) if len(firsts) else weights[:0]
         return slots, shared / np.sqrt(8 + self.table["length"][slots])
 
-    def dump(self) -> dict[str, bytes]:
+    def dump(self) -> Parts:
         return {
             "words": msgpack.packb(
                 [self.table.size, self.total_length, self._rewritten, self.spelling.shelves]

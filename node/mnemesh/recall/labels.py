@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgpack
@@ -22,24 +22,26 @@ def _canonical(value: Any) -> str:
     return repr(value) if type(value) in (str, int) else json.dumps(value, sort_keys=True, default=repr)
 
 
+class _Keys(dict[str, bytes]):
+    def __missing__(self, name: str) -> bytes:
+        self[name] = key = digest(name)
+        return key
+
+
 class NamedPostings:
     """Postings that can also say which names they hold: for tags and for entities."""
 
     def __init__(self) -> None:
         self.postings = Postings()
-        self._keys: dict[str, bytes] = {}
+        self._keys = _Keys()
         # A snapshot's names stay packed until they are needed, which is seldom.
         self._packed = b""
         self._prune_at = 1024
 
-    def file(self, slots: Sequence[int], names: Sequence[Iterable[str]]) -> None:
-        keys = self._keys
-        packed = [
-            b"".join([keys.get(name) or keys.setdefault(name, digest(name)) for name in some])
-            for some in names
-        ]
-        self.postings.file(slots, packed)
-        if len(keys) > self._prune_at:
+    def file(self, slots: Sequence[int], names: Sequence[Sequence[str]]) -> None:
+        key_of = self._keys.__getitem__
+        self.postings.file(slots, [b"".join(map(key_of, some)) if some else b"" for some in names])
+        if len(self._keys) > self._prune_at:
             self._prune()
 
     def slots(self, name: str) -> Array:
@@ -64,10 +66,10 @@ class NamedPostings:
         """Let go of the names that no record has any more."""
         held = [keys for keys, _ in self.postings.entries()]
         in_use = np.isin(as_keys(b"".join(self._keys.values())), np.concatenate(held) if held else [])
-        self._keys = dict(item for item, used in zip(self._keys.items(), in_use, strict=True) if used)
+        self._keys = _Keys(item for item, used in zip(self._keys.items(), in_use, strict=True) if used)
         self._prune_at = 1024 + 4 * len(self._keys)
 
-    def dump(self) -> dict[str, bytes]:
+    def dump(self) -> Parts:
         if self._keys:
             self._all_keys()
             self._prune()

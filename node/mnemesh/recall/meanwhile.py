@@ -1,32 +1,27 @@
-"""Running the model on another core while this thread looks up the query's words."""
+"""Looking up the query's words on another core while this thread runs the model."""
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-T = TypeVar("T")
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 class Helper:
     """One thread, started on first use."""
 
     def __init__(self) -> None:
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool = ThreadPoolExecutor(1, "mnemesh-query")
 
-    def begin(self, work: Callable[[], T]) -> Callable[[], T]:
-        """Start work that soon lets go of the interpreter. Returns a function that waits for its result."""
-        self._pool = self._pool or ThreadPoolExecutor(1, "mnemesh-query")
-        begun = threading.Event()
-
-        def run() -> T:
-            begun.set()
-            return work()
-
+    def both(self, here: Callable[[], A], there: Callable[[], B]) -> tuple[A, B]:
+        """The results of two jobs. They overlap while `here` has let go of the interpreter."""
         try:
-            result = self._pool.submit(run).result
+            job = self._pool.submit(there)
         except RuntimeError:  # Python takes no more jobs once its main thread has ended.
-            return work
-        # Otherwise this thread would keep the interpreter, and the two would not overlap.
-        begun.wait()
-        return result
+            return here(), there()
+        try:
+            first = here()
+        finally:
+            job.exception()  # It must not outlast the caller's lock.
+        return first, job.result()

@@ -7,7 +7,7 @@ import msgpack
 import numpy as np
 
 from mnemesh.recall import approximate
-from mnemesh.recall.arrays import NO_SLOTS, Array, Parts, distinct, highest, restored, spans, with_room
+from mnemesh.recall.arrays import NO_SLOTS, Array, Parts, distinct, highest, lent, restored, spans, with_room
 
 _HEADER = 2
 MOST_DIMENSIONS = 256**_HEADER - 1
@@ -48,7 +48,7 @@ class Vectors:
         self.owners = NO_SLOTS
         self.firsts = NO_SLOTS
         self.counts = NO_SLOTS
-        self.graph: approximate.Graph | None = None
+        self.guides: dict[type[approximate.Guide], approximate.Guide] = {}
         self._unowned = 0
         self._average: tuple[int, Array, float] | None = None
 
@@ -102,7 +102,7 @@ class Vectors:
         kept = self.owners[: self.size].nonzero()[0]
         self.firsts = kept.searchsorted(self.firsts).astype(np.int32)
         self.rows, self.scales, self.owners = self.rows[kept], self.scales[kept], self.owners[kept]
-        self.size, self._unowned, self.graph = len(kept), 0, None
+        self.size, self._unowned, self.guides = len(kept), 0, {}
 
     def cosines(self, query: Array, rows: Array | slice) -> Array:
         """The cosine of an int8 query with each of some rows."""
@@ -149,23 +149,26 @@ class Vectors:
         if share < _SPARSE:
             slots = allowed.nonzero()[0]
             return self._best_of(query, spans(self.firsts[slots], self.counts[slots]), allowed, count)
-        if self.graph and (proposed := self.graph.propose(query, count, min(share, 1), self.size)):
-            near = proposed[0][allowed[self.owners[proposed[0]]]]
-            # A filter may leave little near the query, and then only a scan is sure.
-            if len(distinct(self.owners[near])) >= 3 * count:
-                return self._best_of(query, np.concatenate([near, proposed[1]]), allowed, count)
+        among = approximate.Among(self.size, min(share, 1), lambda rows: allowed[self.owners[rows]])
+        for guide in reversed(self.guides.values()):
+            proposed = guide.propose(query, count, among)
+            # The rows may all be passages of a few long records.
+            if proposed and len(distinct(self.owners[proposed[0]])) >= 3 * count:
+                return self._best_of(query, np.concatenate(proposed), allowed, count)
         return self._best_of(query, slice(self.size), allowed, count)
 
     def optimise(self) -> bool:
-        """Build a slice of the graph, if the store is large enough for one. True while more remains."""
-        if self.size < approximate.FROM_ROWS or not approximate.installed():
-            return False
+        """Build a slice of a guide, if the store is large enough for one. True while more may remain."""
         rows, scales = self.rows[: self.size], self.scales[: self.size]
-        if self.graph is None or self.graph.outgrown:
-            self.graph = approximate.Graph(rows, scales)
-        elif self.graph.fed < self.size:
-            self.graph.feed(rows, scales)
-        return self.graph.fed < self.size
+        for kind in approximate.kinds_for(self.size, self.dimension):
+            guide = self.guides.get(kind)
+            if guide is None or guide.outgrown(self.size):
+                self.guides[kind] = kind(rows, scales)
+                return True
+            if guide.fed < self.size:
+                guide.feed(rows, scales)
+                return True
+        return False
 
     def _best_of(self, query: Array, rows: Array | slice, allowed: Array, count: int) -> Array:
         cosines, owners = self.cosines(query, rows), self.owners[rows]
@@ -180,11 +183,11 @@ class Vectors:
                 cosines[~allowed[owners]] = -2
             wanted *= 4
 
-    def dump(self) -> dict[str, bytes]:
+    def dump(self) -> Parts:
         used = slice(self.size)
         return {
             "shape": msgpack.packb([self.dimension, self.size, len(self.counts), self._unowned]),
-            "rows": self.rows[used].tobytes(),
+            "rows": lent(self.rows[used]),
             "scales": self.scales[used].tobytes(),
             "owners": self.owners[used].tobytes(),
             "firsts": self.firsts.tobytes(),

@@ -79,7 +79,8 @@ _FORMATS: tuple[tuple[str, tuple[str, ...], str], ...] = (
     ("password in a URL", ("@",), r"://[^\s/:@]{0,128}+:(?P<value>[^\s/\"]{8,256})@(?=[\w\[])"),
 )
 # Anything shorter than this, without a space, is none of the above. Most texts have no such word.
-_LONG_WORD = re.compile(r"(?<![!-~])[!-~]{14}")
+_LONG_WORD = b"x" * 14
+_WORDS_AS_XS = bytes(ord("x" if "!" <= chr(byte) <= "~" else " ") for byte in range(256))
 
 
 def find_secret(text: str) -> str | None:
@@ -99,7 +100,7 @@ def redact(text: str) -> tuple[str, list[str]]:
 
 
 def _secrets(text: str) -> Iterator[tuple[int, int, str]]:
-    if not _LONG_WORD.search(text):
+    if _LONG_WORD not in text.encode(errors="surrogatepass").translate(_WORDS_AS_XS):
         return
     for literal, kind, pattern in _BY_LITERAL:
         if literal in text:

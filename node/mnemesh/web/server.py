@@ -18,7 +18,7 @@ from mnemesh.actors.serving import run_network
 from mnemesh.actors.supervisor import task_group
 from mnemesh.core.settings import Settings
 from mnemesh.engine.home import open_engine
-from mnemesh.memory.chores import CHORES
+from mnemesh.memory.chores import SERVER_CHORES
 from mnemesh.sdk.callers import Service
 from mnemesh.web.address import announced
 from mnemesh.web.app import application
@@ -53,7 +53,7 @@ def serve(
     with _listen(settings.http) as listener:
         engine = open_engine(settings)
         try:
-            trio.run(_run, Node(engine, CHORES), listener, config, ready, options)
+            trio.run(_run, Node(engine, SERVER_CHORES), listener, config, ready, options)
         finally:
             engine.close(finish=False)
 

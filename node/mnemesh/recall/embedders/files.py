@@ -2,10 +2,8 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from mnemesh.recall.arrays import digest
 from mnemesh.recall.embedders import Announce
 from mnemesh_storage.errors import Unavailable
 
@@ -82,23 +80,3 @@ def _download(name: str, announce: Announce | None) -> Path:
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise Unavailable(f"the model {name} could not be downloaded: {cause}") from error
     return path.parents[weights.count("/")]
-
-
-def graph_of(weights: Path) -> str | bytes:
-    """What onnxruntime can load. A checkpoint is converted once, and kept beside the hub's cache."""
-    if weights.suffix == ".onnx":
-        return str(weights)
-    stat = weights.stat()
-    version = digest(f"{weights.resolve()} {stat.st_size} {stat.st_mtime_ns}").hex()
-    kept = hub_cache().with_name("mnemesh") / f"{version}.onnx"
-    if kept.is_file():
-        return str(kept)
-    from mnemesh.recall.embedders.bert import convert
-
-    graph = convert(weights)
-    with suppress(OSError):  # With a read-only cache, each process converts it again.
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = kept.with_suffix(f".{os.getpid()}")
-        unfinished.write_bytes(graph)
-        unfinished.replace(kept)
-    return graph

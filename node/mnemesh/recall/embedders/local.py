@@ -16,6 +16,7 @@ from mnemesh.recall.arrays import Array
 from mnemesh.recall.embedders import Announce, files
 from mnemesh.recall.embedders.calibration import Calibrated
 from mnemesh.recall.embedders.passages import windows
+from mnemesh.recall.embedders.session import open_session
 from mnemesh.recall.vectors import pack
 from mnemesh_storage.errors import Unavailable
 
@@ -54,20 +55,13 @@ class _LocalModel:
                     raise Unavailable(f"the model in {folder} cannot be loaded: {cause}") from error
 
     def _open(self, folder: Path) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._configure(folder)
-        graph = files.graph_of(files.weights_in(folder) or folder)
-        options = onnxruntime.SessionOptions()
-        # Threads share out whole texts instead, which scales better and leaves none spinning.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        session = open_session(files.weights_in(folder) or folder)
         self._inputs = [given.name for given in session.get_inputs()]
         self._outputs = [session.get_outputs()[0].name]
         self._session = session

@@ -1,0 +1,67 @@
+"""Indexing on another core: a process follows the store while this one fills it, and leaves a snapshot."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+import msgpack
+
+from mnemesh.engine.indexing import ROWS_WORTH_A_SNAPSHOT, Indexing
+from mnemesh_storage.database import WAIT_SECONDS
+from mnemesh_storage.keys import Identity
+from mnemesh_storage.store import Store
+
+_POLL_SECONDS = 0.01
+
+
+@contextmanager
+def followed(store: Store, model: str | None) -> Iterator[None]:
+    """Have what the block commits indexed meanwhile. If that fails, the next reading does it as usual.
+
+    Only for the command line: inside another program, `sys.executable` may not be a Python.
+    """
+    # -P, or a module in the working folder could stand in for ours, and be handed the key.
+    command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as follower:
+        try:
+            assert follower.stdin
+            with suppress(OSError):
+                follower.stdin.write(
+                    msgpack.packb([os.fsencode(store.database.path or ""), store.device.secret, model])
+                )
+            yield
+            with store.read() as view:
+                worth_the_wait = view.meta.rows >= ROWS_WORTH_A_SNAPSHOT
+            if worth_the_wait:
+                follower.stdin.close()
+                import_module("mnemesh.recall.index")  # It is needed next, and the wait is free.
+                follower.wait()
+        finally:
+            follower.kill()
+
+
+def _follow() -> None:
+    """Its orders come on stdin, and the end of stdin tells it to finish."""
+    orders = msgpack.Unpacker(os.fdopen(sys.stdin.fileno(), "rb", buffering=0))
+    path, secret, model = next(orders)
+    filled = threading.Thread(target=list, args=[orders], daemon=True)
+    filled.start()
+    store = Store.open(Path(os.fsdecode(path)), Identity(secret), os.urandom, "")
+    indexing = Indexing(store, model)
+    while True:
+        with store.read() as view:
+            indexing.current(view)
+        filled.join(_POLL_SECONDS)
+        if not filled.is_alive():
+            break
+    indexing.save(WAIT_SECONDS)
+    os._exit(0)  # Taking the index apart would only keep the other process waiting.
+
+
+if __name__ == "__main__":
+    _follow()
