@@ -146,3 +146,13 @@ def test_serve_names_an_address_that_it_cannot_listen_on(device):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         assert f"cannot listen on {address}" in device(MNEMESH_LISTEN=address).fails("serve")
+
+
+def test_sync_counts_what_went_each_way_with_a_device(device):
+    laptop, desktop = device(), device("desktop")
+    laptop.serve()
+    desktop.json("join", laptop.run("invite").stdout)
+    for home, text in ((laptop, "one"), (desktop, "two"), (desktop, "three")):
+        home.json("add", text)
+    for moved in ((1, 2), (0, 0)):
+        assert [(peer["received"], peer["sent"]) for peer in desktop.json("sync")] == [moved]

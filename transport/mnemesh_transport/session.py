@@ -23,6 +23,7 @@ class Session:
     expected: int = 0
     received: int = 0
     """Segments asked for and segments received, for progress bars."""
+    sent: int = 0
 
     outbox: deque[Message | deque[int]] = field(default_factory=deque)
     """Messages, and runs of segments that are read from the log only when the link can take them."""

@@ -348,6 +348,7 @@ class SyncMachine:
                 session.queued.discard(seqs.popleft())
         if not seqs:
             session.outbox.popleft()
+        session.sent += len(page)
         return m.Segments(page)
 
 

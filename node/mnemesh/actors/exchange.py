@@ -28,6 +28,7 @@ _SAVE_WAIT_SECONDS = 30.0
 class Exchanged:
     device: bytes
     received: int
+    sent: int
     in_sync: bool
 
 
@@ -55,7 +56,7 @@ async def exchange(
     finally:
         # A join that is cut short must still leave the inviter's address behind.
         await gossiper.save_peers(_SAVE_WAIT_SECONDS)
-    return Exchanged(wire.met.device, wire.session.received, in_sync)
+    return Exchanged(wire.met.device, wire.session.received, wire.session.sent, in_sync)
 
 
 def nearby(engine: Engine) -> list[str]:

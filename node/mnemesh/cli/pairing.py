@@ -100,7 +100,7 @@ def print_synced(results: list["Synced"], *, dry_run: bool = False) -> None:
     done = "nothing was changed" if dry_run else "exchanged"
     table(
         ["with", *(["to receive", "to send"] if dry_run else ["received", "sent"]), "result"],
-        ([r.name, r.received, None if r.device else r.sent, _verdict(r) or done] for r in results),
+        ([r.name, r.received, r.sent, _verdict(r) or done] for r in results),
     )
     for result in results:
         if result.error:

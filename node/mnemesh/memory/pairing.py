@@ -232,7 +232,7 @@ def _exchange(
     engine.wrote |= bool(done.received)
     with engine.store.read() as view:
         name = next(device.name for device in devices_in(view) if device.id == done.device.hex())
-    return Synced(name, done.device.hex(), done.received, done.in_sync)
+    return Synced(name, done.device.hex(), done.received, done.in_sync, sent=done.sent)
 
 
 def _addresses_for(engine: Engine, issued: invites.Invite) -> list[str]:

@@ -46,11 +46,11 @@ class Synced:
     name: str
     device: str | None = None
     received: int = 0
-    """How many segments of the log, and control entries, came from it."""
+    """How many segments of the log came from it; from a remote, control entries too."""
     in_sync: bool = False
     error: str | None = None
     sent: int = 0
-    """How many went to it. Counted only for a remote."""
+    """How many went to it."""
     reached: bool = True
     """False if the exchange failed. If true, `error` tells of something that had to be left for later."""
 
