@@ -113,7 +113,7 @@ def test_text_survives_a_legacy_encoding_and_broken_text_is_named(device):
 
 def test_loose_arguments_work_and_wrong_ones_are_named(device):
     laptop = device()
-    editor = Editor(laptop)
+    editor = Editor(laptop, "--tools", "all")
     editor.call("remember", text="note one", tags="a, b", importance="0.9", pinned="true", project=None)
     editor.call("remember", text="note two", tags='["a"]', metadata='{"n": 1}')
     assert [(r.tags, r.importance, r.metadata) for r in laptop.open().list(order="oldest")] == [

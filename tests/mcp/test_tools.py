@@ -145,3 +145,21 @@ async def test_no_tool_shows_or_changes_what_another_agent_keeps_private(node):
                 result = await client.call_tool(tool.name, arguments | more)
                 assert "zebraquartz" not in result.content[0].text, (tool.name, more)
     assert owner.list() == before
+
+
+@pytest.mark.parametrize("tools", ["", "?tools=all"])
+async def test_a_tool_refuses_each_argument_that_it_does_not_list(node, tools):
+    memory = node.device.open(background=False)
+    before = memory.status().digest
+    async with over_http(node, node.token(), tools) as client:
+        secret = {"text": "ghp_" + "a1B2c3D4e5F6" * 3, "allow_secrets": True}
+        reply = (await client.call_tool("remember", secret)).content[0].text
+        assert reply.startswith("Error: remember has no argument 'allow_secrets'; it takes text, ")
+        assert reply.count("allow_secrets") == 1
+        for tool in (await client.list_tools()).tools:
+            operation = OPERATIONS[{"remember": "add"}.get(tool.name, tool.name)]
+            for name in operation.signature.parameters.keys() - tool.input_schema["properties"].keys():
+                result = await client.call_tool(tool.name, {name: True})
+                assert result.is_error
+                assert f"no argument {name!r}" in result.content[0].text
+    assert memory.status().digest == before

@@ -1,6 +1,6 @@
 """The tools: every operation that agents may use, and a few of them, worded for a model, by default."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from mnemesh.memory.operation import Operation
 from mnemesh.sdk.callers import Caller
 from mnemesh.sdk.operations import OPERATIONS
 from mnemesh.sdk.schemas import arguments_type, summary
+from mnemesh_storage.errors import InvalidInput
 
 Json = dict[str, Any]
 
@@ -31,7 +32,7 @@ class Tool:
     operation: Operation[..., Any]
     description: str
     hints: Mapping[str, str] = field(default_factory=dict)
-    """Arguments to describe. A default tool lists only these, though it takes all of its operation's."""
+    """Arguments to describe. A default tool takes only these."""
     brief: bool = False
     reply: Callable[[Writer, Any], str] = Writer.reply
 
@@ -43,6 +44,13 @@ class Tool:
             annotations["destructiveHint"] = effect == "removes"
         listed = {"name": self.name, "description": self.description, "annotations": annotations}
         return listed | {"inputSchema": self._schema()}
+
+    def require_listed(self, names: Iterable[str]) -> None:
+        listed = self.listing["inputSchema"]["properties"]
+        for name in names:
+            if name not in listed:
+                takes = ", ".join(listed) or "none"
+                raise InvalidInput(f"{self.name} has no argument {name!r:.60}; it takes {takes}")
 
     def _schema(self) -> Json:
         full = arguments_type(self.operation).json_schema()

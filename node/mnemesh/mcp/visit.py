@@ -28,6 +28,7 @@ class Visit:
     """The source of what it saves, unless it names one."""
 
     async def use(self, tool: Tool, given: Mapping[str, Any]) -> str:
+        tool.require_listed(given)
         arguments = self._completed(tool, {name: value for name, value in given.items() if value is not None})
         reply = partial(tool.reply, self._writer)
         if tool.operation is get:
