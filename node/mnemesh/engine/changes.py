@@ -51,6 +51,9 @@ class Changes:
         effects = _set_effects(state, replaced_sets, add, remove)
         if replaces := {name: [op_id for op_id, _ in heads[name]] for name in values if heads[name]}:
             effects["replaces"] = replaces
+        if "shared_with" in effects.get("add", ()):
+            # Whatever the clocks say, the history then puts the sharing after the wording that it shares.
+            effects["seen"] = sorted(state.fields.writes)
         if values or effects:
             self._change(ops.EDIT, id, values, **effects)
         return bool(values or effects)
