@@ -2,7 +2,7 @@ import pytest
 
 from mnemesh import InvalidInput, NotAllowed, NotFound
 from tests.devices import texts
-from tests.memory.meshes import sync
+from tests.memory.meshes import DAY, sync
 
 
 def test_an_agent_sees_its_own_and_what_is_shared(both):
@@ -61,6 +61,58 @@ def test_a_confined_agent_cannot_change_or_find_what_is_anothers(mem):
     seen = guest.why(shared), guest.history(shared), guest.audit(), guest.audit(shared), guest.profile()
     assert "Hidden" not in repr(seen)
     assert (guest.agents(), guest.retentions([hidden.id])) == ([], {})
+
+
+def past_shown(guest, id, moments):
+    return repr([guest.history(id), guest.audit(), guest.audit(id), *(guest.list(as_of=t) for t in moments)])
+
+
+@pytest.mark.parametrize("agents", [None, ["guest"]])
+def test_a_guest_sees_only_the_wordings_that_were_shared(mem, clock, agents):
+    id, moments = mem.add("Hidden draft", tags=["Hidden"]).id, []
+    for step in (
+        lambda: mem.share(id, ["someone else"]),
+        lambda: mem.update(id, text="First", tags=[]),
+        lambda: mem.share(id, agents),
+        lambda: mem.update(id, text="Second"),
+        lambda: mem.unshare(id),
+        lambda: mem.update(id, text="Hidden again"),
+        lambda: mem.update(id, text="Third"),
+        lambda: mem.share(id, agents),
+    ):
+        step()
+        moments.append(clock.now())
+    guest = mem.named("guest", confined=True)
+    assert [version.text for version in guest.history(id)] == ["First", "Second", "Third"]
+    assert [entry.text for entry in guest.audit()] == ["Third", "Second", "First"]
+    assert guest.get(id, as_of=moments[2]).text == "First"
+    assert "Hidden" not in past_shown(guest, id, moments)
+    assert guest.recall("hidden draft", as_of=moments[0]) == []
+    assert len(mem.named("default", confined=True).history(id)) == 9
+
+
+def test_a_slow_clock_does_not_share_an_earlier_wording(mem, clock):
+    id = mem.add("Hidden draft").id
+    clock.skip(2 * DAY)
+    mem.update(id, text="Shown")
+    clock.skip(-DAY)
+    mem.share(id)
+    shown = past_shown(mem.named("guest", confined=True), id, [clock.now()])
+    assert "Shown" in shown
+    assert "Hidden" not in shown
+
+
+def test_an_edit_that_lost_before_the_sharing_stays_hidden(both, clock):
+    here, there = both
+    id = here.add("Hidden draft").id
+    sync(*both)
+    there.update(id, text="Hidden loser")
+    here.update(id, text="Shown")
+    sync(*both)
+    here.share(id)
+    guest = here.named("guest", confined=True)
+    assert "Hidden" not in past_shown(guest, id, [clock.now()]) + repr(guest.conflicts())
+    assert "Hidden loser" in repr(here.conflicts())
 
 
 def test_agents_are_listed_created_and_removed(mem):

@@ -6,10 +6,11 @@ from datetime import datetime
 from heapq import nlargest
 
 from mnemesh.core import checks
+from mnemesh.core.record import Record
 from mnemesh.core.times import from_micros, parse_time, to_micros
 from mnemesh.engine.reading import Reading
-from mnemesh.memory.history import versions
-from mnemesh.memory.lookup import ANY_STATE, can_see, find, lineage
+from mnemesh.memory.history import versions_seen
+from mnemesh.memory.lookup import ANY_STATE, find, lineage
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.status import devices_in
 from mnemesh_crdt.ops import EARLIEST, LATEST
@@ -53,12 +54,12 @@ def audit(
         names = {member.id: member.name for member in devices_in(reading.view)}
         devices = None if device is None else _devices(names, checks.name(device, "device"))
         found: list[Entry] = []
-        for latest, ids in _batches(context, reading, id):
+        for latest, records in _batches(context, reading, id):
             if latest < start or (limit and len(found) == limit and to_micros(found[-1].time) > latest):
                 break
             found += (
                 entry
-                for entry in _entries(reading, ids, names)
+                for entry in _entries(context, reading, records, names)
                 if start <= to_micros(entry.time) <= end and by in (None, entry.agent)
                 if devices is None or entry.device in devices
             )
@@ -67,8 +68,8 @@ def audit(
     return sorted(found, key=_order, reverse=True)
 
 
-def _batches(context: Context, reading: Reading, id: str | None) -> Iterator[tuple[int, list[str]]]:
-    """Ids, the last changed first, and when the first of each batch changed: none changed later."""
+def _batches(context: Context, reading: Reading, id: str | None) -> Iterator[tuple[int, list[Record]]]:
+    """Records, the last changed first, and when the first of each batch changed: none changed later."""
     if id is not None:
         batches = [lineage(reading, find(context, reading, id, ANY_STATE))]
     else:
@@ -78,15 +79,16 @@ def _batches(context: Context, reading: Reading, id: str | None) -> Iterator[tup
         batches = map(reading.fetch, chunks(latest_first, _RECORDS_AT_ONCE))  # type: ignore[assignment]
     for records in batches:
         latest = max((record.updated for record in records), default=from_micros(LATEST))
-        yield to_micros(latest), [record.id for record in records if can_see(context, record)]
+        yield to_micros(latest), records
 
 
-def _entries(reading: Reading, ids: list[str], names: dict[str, str]) -> Iterator[Entry]:
-    for ops in reading.ops(ids).values():
-        for v in versions(ops):
-            fields = list(v.fields) if v.change == "edited" else []
-            text = v.text[:_PREVIEW_CHARACTERS]
-            yield Entry(v.time, v.device, names.get(v.device, ""), v.agent, v.change, v.memory, fields, text)
+def _entries(
+    context: Context, reading: Reading, records: list[Record], names: dict[str, str]
+) -> Iterator[Entry]:
+    for v in versions_seen(context, reading, records):
+        fields = list(v.fields) if v.change == "edited" else []
+        text = v.text[:_PREVIEW_CHARACTERS]
+        yield Entry(v.time, v.device, names.get(v.device, ""), v.agent, v.change, v.memory, fields, text)
 
 
 def _devices(names: dict[str, str], wanted: str) -> set[str]:

@@ -14,7 +14,7 @@ from mnemesh.engine.changes import Changes
 from mnemesh.engine.reading import Reading
 from mnemesh.memory import clashes, meetings
 from mnemesh.memory.history import versions
-from mnemesh.memory.lookup import age_order, current, find, passes, selected, where
+from mnemesh.memory.lookup import age_order, current, find, is_guest, passes, selected, where
 from mnemesh.memory.operation import Context, operation
 from mnemesh.recall.filters import Filter
 from mnemesh_crdt.reducer import RecordState
@@ -53,7 +53,7 @@ def conflicts(context: Context, *, all_agents: bool = False, project: str | None
     chosen = where(context, all_agents=all_agents, project=project)
     pairs = meetings.contradicting_pairs(context)
     with context.engine.read() as reading:
-        found = _conflicts(reading, chosen, pairs)
+        found = _conflicts(context, reading, chosen, pairs)
     return sorted(found, key=lambda conflict: (conflict.sides[-1].time, conflict.id), reverse=True)
 
 
@@ -66,7 +66,7 @@ def resolve(context: Context, conflict: str, keep: str) -> list[Record]:
     chosen = where(context, all_agents=not context.confined)
     pairs = meetings.contradicting_pairs(context)
     with context.engine.change(context.agent) as changes, context.engine.read() as reading:
-        known = {found.id: found for found in _conflicts(reading, chosen, pairs)}
+        known = {found.id: found for found in _conflicts(context, reading, chosen, pairs)}
         settled = known[_named(conflict, list(known), "conflict")]
         sides = {side.id: side for side in settled.sides}
         if checks.name(keep, "keep").lower() == BOTH:
@@ -82,9 +82,10 @@ def resolve(context: Context, conflict: str, keep: str) -> list[Record]:
         return [changes.record(kept.memory)]
 
 
-def _conflicts(reading: Reading, chosen: Filter, pairs: meetings.Pairs) -> list[Conflict]:
+def _conflicts(context: Context, reading: Reading, chosen: Filter, pairs: meetings.Pairs) -> list[Conflict]:
     contested = selected(reading, replace(chosen, labels=["contested"]), collapse=False)
-    found = [_of_edits(reading, record) for record in contested]
+    # The edit that lost may never have been shared.
+    found = [_of_edits(reading, record) for record in contested if not is_guest(context, record)]
     paired: set[tuple[str, str]] = set()
     for kind, rivals in _rivals(reading, chosen, pairs):
         if len(rivals) < 2:

@@ -1,15 +1,18 @@
 """A memory's history, read from the signed log."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from graphlib import TopologicalSorter
+from itertools import takewhile
 from typing import Any
 
-from mnemesh.core.times import from_micros
+from mnemesh.core.record import TEAM, Record
+from mnemesh.core.times import from_micros, to_micros
+from mnemesh.engine.reading import Reading
 from mnemesh.engine.records import shown_value
-from mnemesh.memory.lookup import ANY_STATE, can_see, find, lineage
+from mnemesh.memory.lookup import ANY_STATE, can_see, find, is_guest, lineage
 from mnemesh.memory.operation import Context, operation
 from mnemesh_crdt.ops import CREATE, EDIT, FORGET, REHEARSE, RESTORE, SUPERSEDE, Op
 from mnemesh_crdt.reducer import RecordState
@@ -45,13 +48,25 @@ class Version:
 def history(context: Context, id: str) -> list[Version]:
     """Every version of a memory, oldest first, with those that it corrected and edits that lost."""
     with context.engine.read() as reading:
-        chain = lineage(reading, find(context, reading, id, ANY_STATE))
-        ids = [record.id for record in chain if can_see(context, record)]
-        ops = reading.ops(ids)
-        return [version for id in ids for version in versions(ops[id])]
+        return list(versions_seen(context, reading, lineage(reading, find(context, reading, id, ANY_STATE))))
 
 
-def versions(ops: Sequence[Op]) -> list[Version]:
+def versions_seen(context: Context, reading: Reading, records: Iterable[Record]) -> Iterator[Version]:
+    """A confined caller sees another agent's memory only while it is shared, and only as it was shared."""
+    records = [record for record in records if can_see(context, record)]
+    ops = reading.ops(record.id for record in records)
+    for record in records:
+        yield from versions(ops[record.id], context.agent if is_guest(context, record) else None)
+
+
+def ops_until(ops: Sequence[Op], moment: datetime) -> Iterator[Op]:
+    """What had been written by then, by each writer's own clock; but nothing before an op that it names."""
+    end = to_micros(moment)
+    return takewhile(lambda op: op.time <= end, _in_causal_order(ops))
+
+
+def versions(ops: Sequence[Op], shared_with: str | None = None) -> list[Version]:
+    """All of them, or those that were shared with an agent."""
     final, so_far, found = RecordState(ops), RecordState(), []
     losers = {
         (field, op_id)
@@ -62,6 +77,8 @@ def versions(ops: Sequence[Op]) -> list[Version]:
     for op in _in_causal_order([op for op in ops if op.kind != REHEARSE]):
         change = "restated" if op.kind == RESTORE and so_far.present else _CHANGES[op.kind]
         so_far.apply(op)
+        if shared_with is not None and {shared_with, TEAM}.isdisjoint(_guests(so_far)):
+            continue
         values = {**so_far.fields.values(), **op.values}
         agent = op.effects.get("agent") or values.get("agent", "default")
         lost = [field for field in op.values if (field, op.id) in losers]
@@ -69,6 +86,10 @@ def versions(ops: Sequence[Op]) -> list[Version]:
         who = op.author.hex(), str(agent)
         found.append(Version(op.id.hex(), change, text, time, *who, _fields(op), lost, op.record.hex()))
     return found
+
+
+def _guests(state: RecordState) -> list[str]:
+    return state.sets["shared_with"].elements() if "shared_with" in state.sets else []
 
 
 def _fields(op: Op) -> dict[str, Any]:

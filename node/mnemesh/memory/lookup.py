@@ -22,6 +22,11 @@ def can_see(context: Context, record: Record) -> bool:
     return not context.confined or record.is_visible_to(context.agent)
 
 
+def is_guest(context: Context, record: Record) -> bool:
+    """Whether the caller has only the rights to the record that sharing gives."""
+    return context.confined and record.agent != context.agent
+
+
 def find(
     context: Context,
     reading: Reading,
@@ -43,7 +48,7 @@ def find(
     (record,) = matches
     if record.state not in states:
         raise NotFound(f"memory {record.id[:8]} {_described(record)}")
-    if to_change and context.confined and record.agent != context.agent:
+    if to_change and is_guest(context, record):
         raise NotAllowed(f"memory {record.id[:8]} belongs to the agent {record.agent!r}")
     return record
 

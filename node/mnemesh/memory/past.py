@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mnemesh.core.record import Record
-from mnemesh.core.times import parse_time, to_micros
+from mnemesh.core.times import parse_time
 from mnemesh.engine.embedding import BATCH
 from mnemesh.engine.reading import Reading
 from mnemesh.engine.records import record_of
+from mnemesh.memory.history import ops_until
 from mnemesh.memory.lookup import can_see
 from mnemesh.memory.operation import Context
 from mnemesh_crdt.reducer import RecordState
@@ -79,13 +80,13 @@ class Past(Reading):
 
     def _rewound(self, records: Sequence[Record]) -> list[Record | None]:
         stale = [r.id for r in records if max(r.updated, r.rehearsed or r.updated) > self._moment]
-        ops, end = self._present.ops(stale), to_micros(self._moment)
+        ops = self._present.ops(stale)
         rewound: list[Record | None] = []
         for record in records:
             then: Record | None = record
             if record.id in ops:
                 then = record_of(
-                    bytes.fromhex(record.id), RecordState(op for op in ops[record.id] if op.time <= end)
+                    bytes.fromhex(record.id), RecordState(ops_until(ops[record.id], self._moment))
                 )
             # Unsharing also closes the past.
             rewound.append(
