@@ -17,6 +17,8 @@ from mnemesh_storage.transaction import Transaction
 from mnemesh_storage.view import Holder
 
 _SEGMENTS_AT_ONCE = 64
+# For each mesh that was copied from: its control entries, and the records that came from it.
+_COPIED = "copied"
 
 
 class Candidate(NamedTuple):
@@ -90,9 +92,17 @@ def copy(
     keys: Iterable[Sealer],
     entries: Iterable[bytes],
     segments: Iterable[Segment],
-) -> None:
-    """Write the ops that count in another mesh into this device's own, with their ids intact."""
+) -> list[bytes]:
+    """Write the ops that count in another mesh into this device's own, with their ids intact.
+
+    That mesh's erasures reach only what this device first took from it: anyone can found a mesh, and erase
+    any id there. Returns the records that it erased and that are still here.
+    """
     txn.require_writer()
+    name, entries = f"{_COPIED}/{mesh.hex()}", list(entries)
+    known, taken = txn.local.get(name, ([], []))
+    # An older backup must not bring back what a newer one has said is erased.
+    source = membership_of(mesh, [*known, *entries])
     with schema.scratch() as connection:
         connection.execute("BEGIN")
         Meta(mesh, txn.meta.device).write(connection)
@@ -101,10 +111,16 @@ def copy(
         )
         merge(other, entries, segments)
         for seqs in chunks(other.log.with_standing(Standing.COUNTED), _SEGMENTS_AT_ONCE):
-            ops = [op for seq in seqs for op in other.ops_in(seq)]
-            histories = txn.history(txn.rows.with_ids({op.record for op in ops}).values())
+            ops = [op for seq in seqs for op in other.ops_in(seq) if op.record not in source.erased]
+            records = {op.record for op in ops}
+            histories = txn.history(txn.rows.with_ids(records).values())
             held = {op.id for history in histories.values() for op in history}
             txn.append([op for op in ops if op.id not in held])
+            taken += records - histories.keys()
+    txn.local.put(name, ([entry.raw for entry in source.entries.values()], sorted({*taken})))
+    if txn.membership.members[txn.meta.device].role == "admin":
+        governance.erase(txn, sorted(source.erased.intersection(taken) - txn.membership.erased))
+    return sorted(txn.rows.with_ids(source.erased))
 
 
 def _admit_this_device(txn: Transaction, root: Identity, name: str, name_key: Sealer) -> None:

@@ -93,6 +93,43 @@ def test_a_passphrase_alone_copies_the_memories_and_grants_no_membership(device,
     assert new.list() == []
 
 
+@pytest.fixture
+def erased_between(device, tmp_path):
+    """A memory's id, and backups from before and after it was erased."""
+    laptop, files = device().open(), [tmp_path / "before", tmp_path / "after"]
+    saved(laptop)
+    id, _ = laptop.add_many(["zebraquartz", "kept"])
+    laptop.export(tmp_path / "export.json")
+    laptop.backup(files[0], passphrase=PASSPHRASE)
+    laptop.erase(id)
+    laptop.backup(files[1], passphrase=PASSPHRASE)
+    return id, files
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_copy_obeys_the_erasures_of_its_source(device, erased_between, order):
+    new = device("new").open()
+    for file in order(erased_between[1]):
+        assert new.recover(file, passphrase=PASSPHRASE).unerased == []
+    assert texts(new.list()) == ["kept"]
+    assert b"zebraquartz" not in readable(keys_of(store_of(new)), segments(store_of(new)))
+    assert new.verify().ok
+
+
+def test_another_mesh_cannot_erase_what_did_not_come_from_it(device, erased_between, tmp_path):
+    new, (id, files) = device("new", MNEMESH_PASSPHRASE=PASSPHRASE), erased_between
+    new.json("import", tmp_path / "export.json")
+    new.json("recover", files[0])
+    assert f"mnemesh erase {id}" in new.run("recover", files[1]).stderr
+    assert new.json("get", id)["text"] == "zebraquartz"
+
+
+def test_a_writer_is_told_what_a_copy_could_not_erase(device, erased_between):
+    phone, (id, files) = device("phone").open(), erased_between
+    pair(device("desk").open(), phone)
+    assert [phone.recover(file, passphrase=PASSPHRASE).unerased for file in files] == [[], [id]]
+
+
 def test_recovering_merges_and_undoes_nothing_that_happened_since(device, file):
     laptop = device().open()
     edited, forgotten, erased = (laptop.add(text).id for text in ("old", "forgotten", "zebraquartz"))

@@ -137,6 +137,8 @@ def _print_recovered(recovered: "Recovered") -> None:
     say(f"Recovered; memories here: {recovered.memories:,}. {_OUTCOMES[recovered.outcome]}")
     if recovered.skipped or recovered.wanted:
         note("Some of the log was damaged or missing, so memories may be absent or out of date.")
+    for id in recovered.unerased:
+        note(f"Its source has erased a memory that is still here; an admin can run `mnemesh erase {id}`.")
     if recovered.outcome == "rejoined" and recovered.peers:
         names = ", ".join(f"{peer.name} ({peer.id[:8]})" for peer in recovered.peers)
         note(f"Its other members: {names}. Run `mnemesh sync`, and only then `mnemesh revoke` a dead one:")

@@ -48,6 +48,8 @@ class Recovered:
     skipped: int
     """Damaged parts of the backup."""
     wanted: int
+    unerased: list[str] = field(default_factory=list)
+    """After a copy: the memories that its source has erased, and that only `erase` can remove here."""
 
 
 @dataclass
@@ -116,13 +118,15 @@ def recover(
         else:
             source = stack.enter_context(_backup_file(place, root, passphrase, partial))
         with engine.store.write() as txn:
-            outcome = _take_in(context, txn, source, root)
+            outcome, unerased = _take_in(context, txn, source, root)
     engine.wrote = True
     if outcome != "copied":
         _learn_addresses(context, source.addresses)
     refresh_files(engine)
     now = status(context)
-    return Recovered(outcome, now.memories, now.digest, now.device, now.peers, source.skipped, now.wanted)
+    return Recovered(
+        outcome, now.memories, now.digest, now.device, now.peers, source.skipped, now.wanted, unerased
+    )
 
 
 def store_at(place: Path) -> Path | None:
@@ -135,7 +139,10 @@ def store_at(place: Path) -> Path | None:
     return place if place.name == "mnemesh.db" else None
 
 
-def _take_in(context: Context, txn: Transaction, source: _Source, typed: Identity | None) -> str:
+def _take_in(
+    context: Context, txn: Transaction, source: _Source, typed: Identity | None
+) -> tuple[str, list[str]]:
+    """The outcome, and what is left unerased."""
     from mnemesh_storage import recovery
 
     root = typed or (Identity.root(source.unsaved_phrase) if source.unsaved_phrase else None)
@@ -152,9 +159,8 @@ def _take_in(context: Context, txn: Transaction, source: _Source, typed: Identit
         random, membership = txn.holder.random, recovery.membership_of(source.mesh, source.entries)
         keys = [Sealer(key, random) for key in source.keys]
         keys += recovery.root_keys(root, membership, random).values() if root else ()
-        recovery.copy(txn, source.mesh, keys, source.entries, segments)
-        return "copied"
-    return "merged" if ours else "rejoined"
+        return "copied", [id.hex() for id in recovery.copy(txn, source.mesh, keys, source.entries, segments)]
+    return "merged" if ours else "rejoined", []
 
 
 @contextmanager
