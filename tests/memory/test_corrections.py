@@ -1,8 +1,10 @@
 import pytest
 
 from mnemesh import InvalidInput, NotAllowed, NotFound
+from mnemesh.memory import clashes
 from tests.devices import texts
 from tests.memory.meshes import DAY, sync
+from tests.work import calls_of
 
 
 def test_add_reports_a_contradiction_and_drops_nothing(mem):
@@ -86,6 +88,19 @@ def test_a_contradiction_that_met_through_sync_is_listed_and_settled_everywhere(
         assert there.conflicts() == []
         assert texts(there.recall(subject)) == [kept.text]
         assert there.get(lost.id, any_state=True).state == "forgotten"
+
+
+@pytest.mark.parametrize("agents", [["default"], None])
+def test_after_a_large_sync_only_the_smaller_side_is_compared(both, agents):
+    here, there = both
+    lead = here.named("lead")
+    mine = [here.add("Redis is on 6379"), lead.share(lead.add("Grafana is on 3000").id, agents)]
+    assert here.conflicts() == []
+    there.add_many(["Redis is on 6380", "Grafana is on 3001", *(f"Note {n}" for n in range(200))])
+    sync(here, there)
+    with calls_of(clashes, "contradicted") as compared:
+        assert {conflict.sides[0].id for conflict in here.conflicts()} == {record.id for record in mine}
+    assert len(compared) <= 4
 
 
 def test_keeping_both_is_remembered_on_every_device_and_by_a_restatement(both):

@@ -5,10 +5,14 @@ Only what changed since the last look is compared. This device keeps the ids of 
 
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
-from mnemesh.core.record import Record
+from mnemesh.core.record import TEAM, Record
+from mnemesh.engine.reading import Reading
 from mnemesh.memory import clashes
 from mnemesh.memory.operation import Context
+from mnemesh_crdt.reducer import outcome_of
 from mnemesh_storage.errors import StorageError
 from mnemesh_storage.rows import chunks
 from mnemesh_storage.view import View
@@ -19,6 +23,8 @@ _NAME = "conflicts/met"
 # Other threads get a turn at the index between batches.
 _RECORDS_AT_ONCE = 128
 _BRIEF_WAIT_SECONDS = 2
+# Comparing a record costs as much as reading this many.
+_READS_A_COMPARISON = 50
 _ANYONE = b""
 
 
@@ -30,12 +36,12 @@ def contradicting_pairs(context: Context) -> Pairs:
         changed = view.meta.changed
         if changed == seen or len(view.membership.members) < 2:
             return pairs
-        ids = _changed_since(view, seen)
+        ids = _to_compare(view, seen)
     for done, batch in enumerate(chunks(ids, _RECORDS_AT_ONCE)):
         context.progress("Comparing", done * _RECORDS_AT_ONCE, len(ids))
         with context.engine.read() as reading:
             for record in reading.by_ids(batch).values():
-                others = clashes.contradicted(reading, record) if record.state == "live" else []
+                others = _contradicted(reading, record) if record.state == "live" else []
                 pairs |= {_pair(record.id, other.id) for other in others if _met(record, other)}
     # Saving only spares the next call some work.
     with suppress(StorageError), context.engine.store.write(_BRIEF_WAIT_SECONDS) as txn:
@@ -43,14 +49,33 @@ def contradicting_pairs(context: Context) -> Pairs:
     return pairs
 
 
-def _changed_since(view: View, seen: int) -> list[str]:
-    authors: dict[bytes, bytes] = {}
-    for row in view.rows.changed_after(seen):
-        if (state := row.state).created:
-            authors[row.id] = state.created[1] if state.updated == state.created[0] else _ANYONE
-    # In a first look at everything, each pair of two devices has a side that is not the busiest one's.
+def _to_compare(view: View, seen: int) -> list[str]:
+    """One side of every pair that may be new, by whichever way takes fewer."""
+    changed = _authors(view, seen)
+    if len(changed) * _READS_A_COMPARISON < view.meta.rows:
+        return list(changed)
+    # Each pair of two devices has a side that is not the busiest one's.
+    authors = changed if len(changed) == view.meta.rows else _authors(view, 0)
     busiest = max(counts := Counter(authors.values()), key=lambda id: (counts[id], id), default=None)
-    return [id.hex() for id, author in authors.items() if seen or author != busiest or author == _ANYONE]
+    others = [id for id, author in authors.items() if author != busiest or author == _ANYONE]
+    return min(others, list(changed), key=len)
+
+
+def _authors(view: View, seen: int) -> dict[str, bytes]:
+    states = ((row.id.hex(), outcome_of(row.packed)) for row in view.rows.changed_after(seen))
+    return {
+        id: state.created[1] if state.updated == state.created[0] else _ANYONE
+        for id, state in states
+        if state.created
+    }
+
+
+def _contradicted(reading: Reading, record: Record) -> list[Record]:
+    """For each agent that sees the record (None is all), so that a pair is found from either side."""
+    agents: set[Any] = {record.agent, *(None if name == TEAM else name for name in record.shared_with)}
+    return [
+        other for agent in agents for other in clashes.contradicted(reading, replace(record, agent=agent))
+    ]
 
 
 def _met(one: Record, other: Record) -> bool:
