@@ -53,9 +53,9 @@ class Log:
     def seqs(self) -> list[int]:
         return [seq for (seq,) in self._sql("SELECT seq FROM segments ORDER BY seq")]
 
-    def after(self, seq: int) -> list[tuple[int, Tip]]:
-        rows = self._sql("SELECT seq, hash, device, height FROM segments WHERE seq > ? ORDER BY seq", (seq,))
-        return [(row[0], Tip(*row[1:])) for row in rows]
+    def after(self, seq: int, limit: int = -1) -> list[tuple[int, Tip]]:
+        query = "SELECT seq, hash, device, height FROM segments WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [(row[0], Tip(*row[1:])) for row in self._sql(query, (seq, limit))]
 
     def read(self, seq: int) -> Stored:
         """A segment whose header is checked against its name. Bodies are checked as they are opened."""
