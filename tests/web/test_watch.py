@@ -5,7 +5,9 @@ import json
 import pytest
 
 from mnemesh import InvalidInput
+from mnemesh_storage import log
 from tests.devices import pair
+from tests.work import calls_of
 
 
 def events(response):
@@ -86,3 +88,14 @@ def test_the_command_prints_what_another_device_writes(device):
 def test_a_timeout_that_is_no_number_is_refused(memory):
     with pytest.raises(InvalidInput, match="must be a number"):
         next(memory.watch(timeout=float("nan")))
+
+
+def test_a_page_of_changes_reads_no_further_than_it_goes(device, monkeypatch):
+    monkeypatch.setattr("mnemesh.sdk.changes._PAGE", 5)
+    memory = device().open(background=False)
+    cursor = memory.changes().cursor
+    for n in range(20):
+        memory.log(f"Event {n}")
+    with calls_of(log, "Tip") as read:
+        page = memory.changes(cursor)
+    assert (len(page.changes), page.more, len(read)) == (5, True, 5)

@@ -59,7 +59,7 @@ def changes(context: Context, after: str | None = None, *, all_agents: bool = Fa
         if cursor[1] != era or seq > last:
             seq = min(seq, last) if cursor[1][:8] == era[:8] else last
             found.append(Change("reset", None, f"{era}-{seq}"))
-        for seq, _ in view.log.after(seq)[:_PAGE]:  # noqa: B020
+        for seq, _ in view.log.after(seq, _PAGE):  # noqa: B020
             seen = [pair for pair in _changed_in(view, seq) if all_agents or _concerns(context, pair[1])]
             for left, (type, record) in zip(range(len(seen), 0, -1), seen, strict=True):
                 found.append(Change(type, record, f"{era}-{seq if left == 1 else seq - 1}"))
