@@ -1,8 +1,10 @@
 import pytest
 
 from mnemesh import NotFound
+from mnemesh.recall.catalogue import Catalogue
 from tests.devices import texts
 from tests.memory.meshes import DAY, sync
+from tests.work import calls_of, records_read
 
 
 def test_get_list_and_recall_show_each_earlier_state(mem, clock):
@@ -73,3 +75,26 @@ def test_a_page_of_the_audit_is_the_start_of_all_of_it(mem):
     everything = mem.audit(limit=0)
     assert len(everything) == 1509
     assert all(mem.audit(limit=limit) == everything[:limit] for limit in (5, 600))
+
+
+def test_listing_the_past_files_again_only_what_was_changed_since(mem, clock):
+    edited, same = mem.add_many(["Port 6379", "Same"])
+    then = clock.now()
+    mem.add_many([f"Note {n}" for n in range(300)])
+    mem.update(edited, text="Port 6380")
+    assert mem.count() == 302
+    with calls_of(Catalogue, "_describe") as filed:
+        assert [record.id for record in mem.list(as_of=then)] == [same, edited]
+    assert len(filed) == 1
+    assert mem.count() == 302
+
+
+def test_an_audit_opens_only_the_memories_that_may_match(mem, clock):
+    first = mem.add("First").id
+    then = clock.now()
+    ids = mem.add_many([f"Note {n}" for n in range(300)])
+    mem.named("editor").update(ids[7], text="Edited")
+    assert mem.count() == 301
+    with records_read() as read:
+        assert [entry.memory for entry in mem.audit(until=then) + mem.audit(by="editor")] == [first, ids[7]]
+    assert len(read) <= 3

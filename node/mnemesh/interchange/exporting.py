@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import IO
 
-import msgpack
-
 from mnemesh.core.bulk import in_bulk
 from mnemesh.core.progress import Progress
 from mnemesh.core.record import Record
@@ -13,12 +11,11 @@ from mnemesh.engine.reading import Reading
 from mnemesh.engine.records import record_in
 from mnemesh.interchange.reports import Exported
 from mnemesh.interchange.writers import WRITERS, native
+from mnemesh.memory.history import is_its_create
 from mnemesh.recall.filters import Filter
-from mnemesh_crdt.ops import CREATE
-from mnemesh_storage.rows import Row, chunks
+from mnemesh_storage.rows import chunks
 
 _AT_ONCE = 16_384
-_CREATE = msgpack.packb(CREATE)
 
 
 def write_out(
@@ -53,12 +50,7 @@ def _histories(
 ) -> Iterator[tuple[Record, list[bytes]]]:
     for some in _batches(slots, progress):
         rows = reading.view.rows.at(some)
-        history = reading.view.history([row for row in rows.values() if not _is_its_create(row)])
+        history = reading.view.history([row for row in rows.values() if not is_its_create(row)])
         for row in map(rows.__getitem__, some):
             if record := record_in(row):
                 yield record, [op.plaintext for op in history[row.id]] if row.id in history else [row.packed]
-
-
-def _is_its_create(row: Row) -> bool:
-    """A record that never changed is stored as its one op, which spares reading the log."""
-    return row.packed.startswith(_CREATE, 1)

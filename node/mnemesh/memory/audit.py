@@ -1,24 +1,27 @@
 """The audit trail: which device and agent changed what, and when, read from the signed log."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import nlargest
 
 from mnemesh.core import checks
 from mnemesh.core.record import Record
-from mnemesh.core.times import from_micros, parse_time, to_micros
+from mnemesh.core.times import parse_time, to_micros
 from mnemesh.engine.reading import Reading
-from mnemesh.memory.history import versions_seen
+from mnemesh.engine.records import DEFAULTS, record_in
+from mnemesh.memory.history import is_its_create, versions_seen
 from mnemesh.memory.lookup import ANY_STATE, find, lineage
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.status import devices_in
-from mnemesh_crdt.ops import EARLIEST, LATEST
+from mnemesh_crdt.ops import EARLIEST, LATEST, parse_op
 from mnemesh_storage.errors import NotFound
 from mnemesh_storage.rows import chunks
 
 _RECORDS_AT_ONCE = 512
 _PREVIEW_CHARACTERS = 200
+# Whether a change is asked for, by its time, agent and device.
+_Wanted = Callable[[int, object, str], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,37 +56,46 @@ def audit(
     with context.engine.read() as reading:
         names = {member.id: member.name for member in devices_in(reading.view)}
         devices = None if device is None else _devices(names, checks.name(device, "device"))
+
+        def wanted(time: int, agent: object, author: str) -> bool:
+            return start <= time <= end and by in (None, agent) and (devices is None or author in devices)
+
         found: list[Entry] = []
-        for latest, records in _batches(context, reading, id):
+        for latest, records in _batches(context, reading, id, wanted):
             if latest < start or (limit and len(found) == limit and to_micros(found[-1].time) > latest):
                 break
-            found += (
-                entry
-                for entry in _entries(context, reading, records, names)
-                if start <= to_micros(entry.time) <= end and by in (None, entry.agent)
-                if devices is None or entry.device in devices
-            )
+            entries = _entries(context, reading, records, names)
+            found += (entry for entry in entries if wanted(to_micros(entry.time), entry.agent, entry.device))
             if limit:
                 found = nlargest(limit, found, key=_order)
     return sorted(found, key=_order, reverse=True)
 
 
-def _batches(context: Context, reading: Reading, id: str | None) -> Iterator[tuple[int, list[Record]]]:
-    """Records, the last changed first, and when the first of each batch changed: none changed later."""
+def _batches(
+    context: Context, reading: Reading, id: str | None, wanted: _Wanted
+) -> Iterator[tuple[int, Iterable[Record]]]:
+    """Records, the last changed first, and a time after which none of the batch has changed."""
     if id is not None:
-        batches = [lineage(reading, find(context, reading, id, ANY_STATE))]
-    else:
-        table = reading.index.catalogue.table
-        slots = table["state"].nonzero()[0]
-        latest_first = slots[(-table["updated"][slots]).argsort(kind="stable")].tolist()
-        batches = map(reading.fetch, chunks(latest_first, _RECORDS_AT_ONCE))  # type: ignore[assignment]
-    for records in batches:
-        latest = max((record.updated for record in records), default=from_micros(LATEST))
-        yield to_micros(latest), records
+        yield LATEST, lineage(reading, find(context, reading, id, ANY_STATE))
+        return
+    table = reading.index.catalogue.table
+    slots = table["state"].nonzero()[0]
+    for some in chunks(slots[(-table["updated"][slots]).argsort(kind="stable")].tolist(), _RECORDS_AT_ONCE):
+        yield round(table["updated"][some[0]] * 1e6), _candidates(reading, some, wanted)
+
+
+def _candidates(reading: Reading, slots: list[int], wanted: _Wanted) -> Iterator[Record]:
+    for row in reading.view.rows.at(slots).values():
+        if is_its_create(row):
+            op = parse_op(row.packed)
+            if not wanted(op.time, op.values.get("agent", DEFAULTS["agent"]), op.author.hex()):
+                continue
+        if record := record_in(row):
+            yield record
 
 
 def _entries(
-    context: Context, reading: Reading, records: list[Record], names: dict[str, str]
+    context: Context, reading: Reading, records: Iterable[Record], names: dict[str, str]
 ) -> Iterator[Entry]:
     for v in versions_seen(context, reading, records):
         fields = list(v.fields) if v.change == "edited" else []

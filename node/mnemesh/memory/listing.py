@@ -40,7 +40,7 @@ class Stats:
 @operation("reads")
 def get(context: Context, id: str, *, as_of: datetime | str | None = None, any_state: bool = False) -> Record:
     """One live memory, by its id or any unique start of it; as it stands, or as it stood at `as_of`."""
-    with reading_at(context, as_of) as reading:
+    with reading_at(context, as_of, to_search=False) as reading:
         return find(context, reading, id, ANY_STATE if any_state else ("live",))
 
 
@@ -71,7 +71,7 @@ def list_memories(
     """List memories, all of them unless `limit` is given. `state="forgotten"` lists the trash."""
     chosen = _chosen(**locals())
     order, offset = checks.choice(order, "order", get_args(Order)), checks.whole(offset, "offset")
-    with reading_at(context, as_of) as reading:
+    with reading_at(context, as_of, to_search=False) as reading:
         return selected(reading, chosen, limit, order=order, offset=offset)
 
 
@@ -98,7 +98,7 @@ def count(
 ) -> int:
     """How many memories `list` would give."""
     chosen = _chosen(**locals())
-    with reading_at(context, as_of) as reading:
+    with reading_at(context, as_of, to_search=False) as reading:
         return reading.index.count(chosen, reading.now)
 
 

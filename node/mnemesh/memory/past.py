@@ -23,36 +23,51 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def reading_at(context: Context, as_of: datetime | str | None) -> Iterator[Reading]:
-    """A reading of the present, or of what had been written by `as_of`, by each writer's own clock."""
+def reading_at(
+    context: Context, as_of: datetime | str | None, *, to_search: bool = True
+) -> Iterator[Reading]:
+    """A reading of the present, or of what had been written by `as_of`, by each writer's own clock.
+
+    Unless `to_search`, the past's index can only list and count, which spares copying words and vectors.
+    """
     moment = None if as_of is None else parse_time(as_of, "as_of")
     with context.engine.read() as reading:
-        yield reading if moment is None else Past(context, reading, moment)
+        yield reading if moment is None else Past(context, reading, moment, to_search)
 
 
 class Past(Reading):
     """Erased memories are gone from the past too."""
 
-    def __init__(self, context: Context, present: Reading, moment: datetime) -> None:
+    def __init__(self, context: Context, present: Reading, moment: datetime, to_search: bool) -> None:
         super().__init__(present.view, context.engine.indexing, moment.timestamp())
         self._context, self._present, self._moment = context, present, moment
+        self._to_search = to_search
 
     @cached_property
     def index(self) -> "Index":
         """A copy of today's index, in which only what has changed since is filed again."""
+        from mnemesh.recall.catalogue import GONE, Catalogue
         from mnemesh.recall.index import Index
 
         today = self._present.index
         table = today.catalogue.table
         later = (table["updated"] > self.now) | (table["last_used"] > self.now)
-        slots = (later & (table["state"] != 0)).nonzero()[0]
+        slots = (later & (table["state"] != GONE)).nonzero()[0]
         if not len(slots):
             return today
         unborn = table["created"][slots] > self.now
         changed = slots[~unborn].tolist()
-        index = Index.load(today.model, today.dump())
-        index.put([(slot, None) for slot in slots[unborn].tolist()])
-        index.put(list(zip(changed, self._rewound(self._present.fetch(changed)), strict=True)))
+        rewound = self._rewound(self._present.fetch(changed))
+        if self._to_search:
+            index = Index.load(today.model, today.dump())
+            index.put([(slot, None) for slot in slots[unborn].tolist()])
+            index.put(list(zip(changed, rewound, strict=True)))
+        else:
+            index = Index(None)
+            index.catalogue = Catalogue.load(today.catalogue.dump())
+            index.catalogue.table["state"][slots[unborn]] = GONE
+            if changed:
+                index.catalogue.put(changed, rewound)
         return index
 
     def embed(self) -> None:
