@@ -6,6 +6,7 @@ import pytest
 
 from mnemesh import InvalidInput, NotFound
 from tests.memory.meshes import sync
+from tests.work import records_read
 
 
 def labels(graph):
@@ -56,6 +57,17 @@ def test_a_path_is_as_short_as_in_the_whole_graph(mem):
         path = [int(label[1:]) for label in labels(mem.path(f"n{a}", f"n{b}", depth=5))]
         assert len(path) == lengths[a].get(b, -1) + 1
         assert not path or ((path[0], path[-1]) == (a, b) and networkx.is_path(whole, path))
+
+
+def test_a_path_does_not_read_all_that_mentions_a_common_entity(mem):
+    mem.add_many([{"text": f"note {n}", "entities": [("hub", "spoke")[n % 2]]} for n in range(400)])
+    for pair in (["hub", "spoke"], ["hub", "near"], ["near", "far"]):
+        mem.add(f"edge {pair}", entities=pair)
+    assert mem.count() == 403
+    with records_read() as read:
+        assert labels(mem.path("hub", "spoke")) == ["hub", "spoke"]
+        assert labels(mem.path("hub", "far")) == ["hub", "near", "far"]
+    assert len(read) < 20
 
 
 def test_the_graph_shows_nothing_of_another_agents_private_memories(mem):

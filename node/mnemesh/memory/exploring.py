@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import combinations, islice
 
 import networkx
@@ -71,14 +72,22 @@ class Explorer:
         return [node for node in main if node in self.graph]
 
     def path(self, start: str, end: str, depth: int) -> list[str]:
-        """Grow the smaller end until the two meet: then the graph read so far holds a shortest path."""
+        """Grow the cheaper end until the two meet: then the graph read so far holds a shortest path."""
+        if start != end and self._records.keys().isdisjoint((start, end)):
+            # Two entities are often mentioned together, and then nothing else need be read.
+            self._read_mentions([start, end], _TRAVERSAL_READS)
+            if end in self._ties([start], {start}):
+                return [start, end]
         reached, frontiers = [{start}, {end}], [[start], [end]]
+        cost = cache(self._cost)
         for _ in range(depth):
             if reached[0] & reached[1] or not all(frontiers):
                 break
-            side = len(frontiers[0]) > len(frontiers[1])
-            for node in frontiers[side]:
+            side = sum(map(cost, frontiers[0])) > sum(map(cost, frontiers[1]))
+            for node in sorted(frontiers[side], key=cost):
                 self._expand(node, max(0, _PATH_READS - len(self._records)))
+                if not reached[not side].isdisjoint(self._ties([node], reached[side])):
+                    break
             frontiers[side] = sorted(self._ties(frontiers[side], reached[side]))
             reached[side].update(frontiers[side])
         if not reached[0] & reached[1]:
@@ -103,13 +112,21 @@ class Explorer:
 
     def _expand(self, node: str, most: int) -> None:
         """Read what touches the node: of an entity's memories, at most so many, the most important first."""
-        reading = self._reading
         if record := self._records.get(node):
             self._add_links(record)
-            for kind, source in pointing_at(reading, record):
+            for kind, source in pointing_at(self._reading, record):
                 self._add_link(source, kind, record)
-            return
-        mentioning = replace(self._chosen, labels=[node])
+        else:
+            self._read_mentions([node], most)
+
+    def _cost(self, node: str) -> int:
+        """About how many records expanding the node reads."""
+        return 1 + len(
+            self._reading.index.catalogue.labelled(f"link:{node}" if node in self._records else node)
+        )
+
+    def _read_mentions(self, entities: list[str], most: int) -> None:
+        reading, mentioning = self._reading, replace(self._chosen, labels=entities)
         slots = reading.index.select(mentioning, reading.now, order="importance", limit=most + 1)
         self.truncated |= len(slots) > most
         for record in reading.stream([slot for slot in slots[:most] if slot not in self._slots]):
