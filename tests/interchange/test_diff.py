@@ -1,13 +1,18 @@
 """Differences between files, agents and points in time."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from html.parser import HTMLParser
+from itertools import permutations
+from random import Random
 
 import pytest
 
-from mnemesh import NotFound
+from mnemesh import InvalidInput, NotFound
 from mnemesh.interchange.reports import Edge, Upload
 from tests.interchange.samples import SAMPLES, expectations
+from tests.memory.meshes import Clock, agents_on, sync
+from tests.work import records_read
 
 OLD, NEW = SAMPLES / "mnemo/older-snapshot-coder.json", SAMPLES / "mnemo/dump-coder.json"
 
@@ -57,6 +62,51 @@ def test_a_point_in_time_is_replayed_from_history(memory):
     expected = (["New"], ["Temporary"], [("Port 6380", "text", "importance")])
     assert summary(memory.diff(then)) == summary(memory.diff(f"default@{then}", "default")) == expected
     assert len(memory.diff("7d", then).added) == 3
+
+
+def test_a_diff_of_two_times_reads_only_what_bears_on_the_changes(memory):
+    ids = memory.add_many([f"Note {n}" for n in range(300)])
+    then = datetime.now(UTC).isoformat()
+    memory.update(ids[7], text="Edited")
+    assert memory.count() == 300
+    with records_read() as read:
+        diff = memory.diff(then)
+    assert (summary(diff), diff.unchanged) == (([], [], [("Edited", "text")]), 299)
+    assert len(read) < 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reading_only_the_changes_gives_the_same_diff_as_reading_all(seed, monkeypatch):
+    chance, clock = Random(seed), Clock()
+    both, times = agents_on(2, clock), []
+    for step in range(80):
+        mem = chance.choice(both).named(chance.choice(["default", "other"]))
+        ids = [record.id for record in mem.list()] or [mem.add("Start").id]
+        text, id, to = f"Ann saw {chance.randrange(12)}", chance.choice(ids), chance.choice(ids)
+        name, *arguments = chance.choice(
+            [
+                *[("add", text)] * 3,
+                ("add_many", [{"text": text, "speaker": chance.choice("ab")}]),
+                ("update", id),
+                ("correct", id, text),
+                ("forget", id),
+                ("link", id, to),
+                ("set_slot", "key", text),
+                ("consolidate",),
+            ]
+        )
+        with suppress(InvalidInput):
+            getattr(mem, name)(*arguments, **({"text": text} if name == "update" else {}))
+        if step % 8 == 7:
+            sync(*both)
+            times.append(clock.now().isoformat())
+    for before, after in permutations([*times[-6:], "now"], 2):
+        for agent in ("", "other@"):
+            diffs = []
+            for reads in (0, 10**9):
+                monkeypatch.setattr("mnemesh.interchange.diff.sides._READS_TO_NARROW", reads)
+                diffs.append(both[0].diff(agent + before, agent + after))
+            assert diffs[0] == diffs[1]
 
 
 def test_a_correction_is_a_change(memory):

@@ -168,7 +168,8 @@ def diff(context: Context, before: FilePath, after: FilePath = "now", *, html: b
 
     A time is `now`, ISO 8601, or an age such as `7d`. `agent:NAME` is the agent even if a file has that name.
     """
-    return _diff(_local_side(context, before), _local_side(context, after), html)
+    _require_owner(context)
+    return _diff(context, [_local_side(context, before), _local_side(context, after)], html)
 
 
 @operation("reads", exposure="owner", slow=True)
@@ -185,15 +186,12 @@ def compare(
     A time is `now`, ISO 8601, or an age such as `7d`. `html` adds a report as one page. `limit` shortens
     each list, but not `counts`.
     """
-    from mnemesh.interchange.diff.sides import from_file, from_store
+    from mnemesh.interchange.diff.sides import from_file
 
     _require_owner(context)
     most = None if limit is None else checks.whole(limit, "limit")
-    old, new = (
-        from_store(context, side) if isinstance(side, str) else from_file(context, side.name, _opened(side))
-        for side in (before, after)
-    )
-    found = _diff(old, new, html)
+    sides = [s if isinstance(s, str) else from_file(context, s.name, _opened(s)) for s in (before, after)]
+    found = _diff(context, sides, html)
     return replace(found, **{part: getattr(found, part)[:most] for part in (*found.counts, "graph")})
 
 
@@ -307,19 +305,24 @@ def _chosen(context: Context, selection: Selection) -> Filter:
     return where(replace(context, agent=agent or context.agent), all_agents=everyone, **filters)
 
 
-def _local_side(context: Context, name: FilePath) -> "Side":
-    from mnemesh.interchange.diff.sides import from_file, from_store
+def _local_side(context: Context, name: FilePath) -> "Side | str":
+    from mnemesh.interchange.diff.sides import from_file
     from mnemesh.interchange.source import open_path
 
-    _require_owner(context)
     if isinstance(name, str) and not os.path.exists(name):  # noqa: PTH110 (a time is no valid path on Windows)
-        return from_store(context, name)
+        return name
     return from_file(context, str(name), open_path(Path(name)))
 
 
-def _diff(before: "Side", after: "Side", html: bool) -> Diff:
+def _diff(context: Context, sides: Sequence["Side | str"], html: bool) -> Diff:
+    """Each side is a file that has been read, or names a part of the store."""
     from mnemesh.interchange.diff import compare, page
+    from mnemesh.interchange.diff.sides import from_store
 
-    found = compare.compare(before, after)
+    names = [side for side in sides if isinstance(side, str)]
+    stored = iter(from_store(context, *names) if names else ())
+    before, after = (next(stored) if isinstance(side, str) else side for side in sides)
+    with in_bulk(len(before.records) + len(after.records)):
+        found = compare.compare(before, after)
     found.html = page.render(found) if html else None
     return found

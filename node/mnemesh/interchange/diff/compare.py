@@ -21,7 +21,7 @@ _Triple = tuple[str, str, str, bool]
 
 def compare(before: Side, after: Side) -> Diff:
     old, new = {r.id: r for r in before.records}, {r.id: r for r in after.records}
-    diff = Diff(before=before.name, after=after.name)
+    diff = Diff(before=before.name, after=after.name, unchanged=before.alike)
     successors = before.successors | after.successors
     crowded = _crowded_topics(before) | _crowded_topics(after)
     # The surest way to pair comes first. True where both are versions of one record.
@@ -37,7 +37,9 @@ def compare(before: Side, after: Side) -> Diff:
     ]
     for keys, same_record in ways:
         for was, now in _pairs(old, new, keys):
-            if fields := _differences(was, now, _compared(before, was, after, now, same_record)):
+            if was != now and (
+                fields := _differences(was, now, _compared(before, was, after, now, same_record))
+            ):
                 diff.changed.append(Changed(was, now, fields))
             else:
                 diff.unchanged += 1
