@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from mnemesh.core import checks, kinds, limits
+from mnemesh.core.bulk import in_bulk
 from mnemesh.core.record import OCCURRENCES, TIERS, Record, Tier
 from mnemesh.engine.changes import Changes
 from mnemesh.engine.reading import Reading
@@ -127,10 +128,14 @@ def _tidying(context: Context, dry_run: bool) -> Iterator[tuple[Changes | None, 
     # What was recalled a moment ago is in use, although its rehearsal may still be waiting.
     context.engine.flush()
     if checks.flag(dry_run, "dry_run"):
-        with context.engine.read() as reading:
+        with context.engine.read() as reading, in_bulk(reading.view.meta.rows):
             yield None, reading
     else:
-        with context.engine.change(context.agent) as changes, context.engine.read() as reading:
+        with (
+            context.engine.change(context.agent) as changes,
+            context.engine.read() as reading,
+            in_bulk(reading.view.meta.rows),
+        ):
             yield changes, reading
 
 

@@ -13,8 +13,6 @@ def wording(text: str) -> str:
     text = unicodedata.normalize("NFC", text).strip()
     if "\n" in text:
         return text
-    return " ".join(map(_plain, text.removesuffix(".").split())).removeprefix("the ")
-
-
-def _plain(word: str) -> str:
-    return word.lower() if word.istitle() and word.rstrip(_PAUSES).isalpha() else word
+    words = text.removesuffix(".").split()
+    plain = [word.lower() if word.istitle() and word.rstrip(_PAUSES).isalpha() else word for word in words]
+    return " ".join(plain).removeprefix("the ")
