@@ -18,7 +18,7 @@ from mnemesh_crdt.ops import EARLIEST, LATEST, parse_op
 from mnemesh_storage.errors import NotFound
 from mnemesh_storage.rows import chunks
 
-_RECORDS_AT_ONCE = 512
+_RECORDS_AT_ONCE = 128
 _PREVIEW_CHARACTERS = 200
 # Whether a change is asked for, by its time, agent and device.
 _Wanted = Callable[[int, object, str], bool]
