@@ -6,6 +6,7 @@ import statistics
 import tempfile
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -30,7 +31,10 @@ def fill(memory, texts, chance):
         | ({"speaker": "ab"[n % 2], "session": f"s{n // 60}"} if n % 3 else {})
         for n, text in enumerate(texts)
     ]
-    ids = memory.add_many(items)
+    ids = memory.add_many(items[: len(items) // 2])
+    times = {"half the store ago": datetime.now(UTC).isoformat()}
+    ids += memory.add_many(items[len(items) // 2 :])
+    times["140 changes ago"] = datetime.now(UTC).isoformat()
     for id in chance.sample(ids, 50):
         memory.update(id, importance=chance.random())
     event = None
@@ -39,12 +43,12 @@ def fill(memory, texts, chance):
         memory.record_run("deploy", error="registry auth expired" if n % 3 else None)
         memory.set_slot(f"key {n}", "value")
     memory.settle()
-    return ids, event.id
+    return ids, event.id, times
 
 
-def work(ids, event, folder):
+def work(ids, event, times, folder):
     """For each row: the operation, its arguments (made anew for each call), and the same as a command."""
-    now, fresh, spare = datetime.now(UTC).isoformat(), count(), iter(ids[1:])
+    fresh, spare = count(), iter(ids[1:])
     a_year_ago = (datetime.now(UTC) - timedelta(days=365)).isoformat()
     exported = folder / "export.json"
 
@@ -65,7 +69,17 @@ def work(ids, event, folder):
         path.write_text("".join(f"Shelf {n} of {path.stem} holds glaze\n" for n in range(1000)))
         return path
 
-    return {
+    def recall_at(time):
+        return lambda: ("recall", {"query": _QUESTION, "as_of": time}, ["recall", _QUESTION, "--as-of", time])
+
+    past = {}
+    for when, time in times.items():
+        past[f"recall, {when}"] = recall_at(time)
+        past[f"list 50, {when}"] = fixed("list", f"list -n 50 --as-of {time}", limit=50, as_of=time)
+        past[f"audit until {when}"] = fixed("audit", f"audit --until {time}", until=time)
+        past[f"diff with {when}"] = fixed("diff", f"diff {time}", before=time)
+    # These come first, since later rows add to the changes.
+    return past | {
         "add": with_text("add"),
         "get": fixed("get", f"get {ids[0]}", id=ids[0]),
         "update": on_spare("update", "--importance", "0.1", importance=0.1),
@@ -76,16 +90,10 @@ def work(ids, event, folder):
             {"query": _QUESTION, "tags": ["tag7"], "since": a_year_ago},
             ["recall", _QUESTION, "--tag", "tag7", "--since", a_year_ago],
         ),
-        "recall as of": lambda: (
-            "recall",
-            {"query": _QUESTION, "as_of": now},
-            ["recall", _QUESTION, "--as-of", now],
-        ),
         "list 50": fixed("list", "list -n 50", limit=50),
         "list 50, filtered": fixed(
             "list", "list -n 50 --tag tag7 --project heron", limit=50, tags=["tag7"], project="heron"
         ),
-        "list 50 as of": fixed("list", f"list -n 50 --as-of {now}", limit=50, as_of=now),
         "history": fixed("history", f"history {ids[0]}", id=ids[0]),
         "audit": fixed("audit", "audit"),
         "stats": fixed("stats", "stats"),
@@ -97,8 +105,8 @@ def work(ids, event, folder):
         "profile": fixed("profile", "profile"),
         "context": lambda: ("context", {"query": _QUESTION}, ["context", _QUESTION]),
         "conflicts": fixed("conflicts", "conflicts"),
-        "consolidate": fixed("consolidate", "consolidate --dry-run", dry_run=True),
-        "cleanup": fixed("cleanup", "cleanup --dry-run", dry_run=True),
+        "consolidate, dry run": fixed("consolidate", "consolidate --dry-run", dry_run=True),
+        "cleanup, dry run": fixed("cleanup", "cleanup --dry-run", dry_run=True),
         "export all": with_file("export", "target", lambda: exported),
         "diff with the export": with_file("diff", "before", lambda: exported),
         "import 1,000": with_file("import_file", "path", notes),
@@ -114,6 +122,15 @@ def typical_ms(call, make):
     while len(samples) < 6 and (len(samples) < 2 or sum(samples) < _REPEAT_FOR_SECONDS) and samples[0] < 3:
         samples.append(seconds(call, *make()))
     return statistics.median(samples[1:] or samples) * 1000
+
+
+def first_conflicts_ms(memory, home):
+    """On a device that brought 100 memories of its own."""
+    with Memory(home, background=False) as joiner:
+        joiner.add_many([f"Kiln {n} fires on Tuesday" for n in range(100)])
+        joiner.join(memory.invite().code)
+        joiner.settle()
+        return seconds(joiner.conflicts) * 1000
 
 
 def measure(texts, folder, chance):
@@ -139,13 +156,27 @@ def measure(texts, folder, chance):
         }
         engine = memory._context.engine
         tick = typical_ms(lambda: (engine.flush(), [chore(engine) for chore in CHORES]), tuple)
+
+        def once_settled(make):
+            """Else the call would wait for every process to rebuild the index that the last one emptied."""
+            memory.settle(), remote.settle(), tools.call("status")
+            return make()
+
+        erase = rows["erase"]
+        rows["erase"] = partial(once_settled, erase)
         for row, make in rows.items():
             exposure = OPERATIONS[make()[0]].exposure
             figures[row] = [
                 typical_ms(call, make) if exposure in offers else None for call, offers in faces.values()
             ]
             print(f"{len(texts):>9,} {row}: {figures[row]}", flush=True)
-    return figures | {"the decay tick": [tick, None, None, None]}
+        memory.erase(**once_settled(erase)[1])
+        in_process = {
+            "recall, first after an erase": seconds(memory.recall, _QUESTION) * 1000,
+            "conflicts, first after a join": first_conflicts_ms(memory, folder / "joiner"),
+            "the decay tick": tick,
+        }
+    return figures | {row: [ms, None, None, None] for row, ms in in_process.items()}
 
 
 def main():
