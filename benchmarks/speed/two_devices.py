@@ -1,5 +1,6 @@
 """mnemesh between devices on loopback: joining, a write's journey, and recall during a sync."""
 
+import itertools
 import json
 import multiprocessing
 import os
@@ -66,7 +67,7 @@ def _writer(home, network, orders):
         orders.send("ready")
         while (order := orders.recv()) is not None:
             began = time.time()
-            memory.add(order) if isinstance(order, str) else memory.add_many(order)
+            memory.add(order)
             orders.send(began)
 
 
@@ -105,28 +106,24 @@ def _journeys(name, reader, texts):
     return measure
 
 
-def _recall_during_sync(trial, reader):
-    def measure(orders):
-        goal, samples = reader.status().memories + _SYNCED_IN_BULK, []
-        store = reader._context.engine.store
+def _recall_during_sync(trial, reader, home):
+    """From the first arrival until the last vector's, from a node that wrote and embedded while apart."""
+    texts = [f"{text} ({n})" for n, text in enumerate((trial.texts * 10)[:_SYNCED_IN_BULK])]
+    with Memory(home, background=False) as apart:
+        apart.add_many(texts)
+    engine, samples = reader._context.engine, []
 
-        def rows():
-            with store.read() as view:
-                return view.meta.rows
+    def rows():
+        with engine.store.read() as view:
+            return view.meta.rows
 
-        before = rows()
-        orders.send(
-            [{"text": f"{text} ({n})"} for n, text in enumerate((trial.texts * 10)[:_SYNCED_IN_BULK])]
-        )
-        orders.recv()
-        while rows() < before + _SYNCED_IN_BULK or len(samples) < ADDS:
-            samples.append(
-                seconds(reader.recall, trial.queries[len(samples) % len(trial.queries)], rehearse=False)
-            )
-        assert reader.status().memories == goal
-        return spread("recall during a sync", samples)
-
-    return measure
+    before = rows()
+    with serving(home):
+        wait_until(lambda: rows() > before, pause=0.002)
+        for query in itertools.cycle(trial.queries):
+            samples.append(seconds(reader.recall, query, rehearse=False))
+            if rows() >= before + len(texts) and not engine.embedding.backlog():
+                return spread("recall during a sync", samples)
 
 
 def propagation(trial):
@@ -138,8 +135,5 @@ def propagation(trial):
         with serving(home) as node:
             wait_until_idle(node.pid)
             figures = _with_writer(home, False, _journeys("separate process to recall", reader, texts[::2]))
-        journeys, during = (
-            _journeys("write to recall", reader, texts[1::2]),
-            _recall_during_sync(trial, reader),
-        )
-        return figures | _with_writer(home, True, lambda orders: journeys(orders) | during(orders))
+        figures |= _with_writer(home, True, _journeys("write to recall", reader, texts[1::2]))
+        return figures | _recall_during_sync(trial, reader, home)

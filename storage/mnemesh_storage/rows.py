@@ -99,7 +99,7 @@ class Rows:
         self._connection.executemany(
             "INSERT INTO records (id, changed, sealed) VALUES (?, ?, ?)"
             " ON CONFLICT (id) DO UPDATE SET changed = excluded.changed, sealed = excluded.sealed",
-            written,
+            paced(written, give_way),
         )
         self._meta.rows += len(arrived) - len(existing)
         self._meta.digest = bytes(digest)

@@ -91,7 +91,7 @@ def test_a_long_memory_is_found_by_the_meaning_of_its_end(memory, fields, deep):
 def test_a_memory_with_no_vector_yet_is_ranked_on_its_words(memory, monkeypatch):
     fill(memory)
     memory.settle()
-    monkeypatch.setattr(embedding.Embedding, "_embed_batch", lambda _: 0)
+    monkeypatch.setattr(embedding.Embedding, "_embed_batch", lambda *_: 0)
     memory.add("Memcached listens on 11211")
     assert found(memory, "What does Memcached listen on?")[0] == "Memcached listens on 11211"
 

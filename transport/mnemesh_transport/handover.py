@@ -1,5 +1,6 @@
 """Handing vectors between members that use one model, outside the log: far faster than embedding again."""
 
+from mnemesh_storage.rows import paced
 from mnemesh_storage.store import Store
 from mnemesh_storage.vectors import Vector, model_id
 from mnemesh_transport.messages import PAGE_BYTES, Vectors, WantVectors
@@ -44,7 +45,7 @@ class Handover:
         if message.vectors:
             with self._store.write() as txn:
                 vectors = (vector[:3] for vector in message.vectors if vector[1] >= 0)
-                txn.vectors.put(message.model, vectors, replace=False)
+                txn.vectors.put(message.model, paced(vectors, txn.holder.give_way), replace=False)
             if message.last:
                 self._ask(session)
 

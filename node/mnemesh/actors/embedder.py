@@ -23,6 +23,7 @@ class EmbedderActor(Actor[Signal]):
         self._saved_at = float("-inf")
 
     async def start(self, nursery: trio.Nursery) -> None:
+        self._embedding.tended = True
         self.tell(Signal.CHANGED)
 
     async def handle(self, message: Signal) -> None:
@@ -34,7 +35,7 @@ class EmbedderActor(Actor[Signal]):
         downloads = not await self._threads.offload(embedder.ready)
         if not await self._threads.offload(embedding.load, abandon=downloads):
             return
-        while await self._threads.offload(embedding.step):
+        while await self._threads.offload(lambda: embedding.step(giving_way=True)):
             if embedding.unsaved >= SAVE_EVERY or trio.current_time() > self._saved_at + _SAVE_SECONDS:
                 await self._store.ask(Perform(embedding.save))
                 self._saved_at = trio.current_time()

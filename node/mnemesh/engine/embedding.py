@@ -4,23 +4,30 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from mnemesh.core.progress import Progress, silent
 from mnemesh.core.record import Record
 from mnemesh.engine.indexing import Indexing
 from mnemesh.engine.reading import Reading
 from mnemesh.recall.embedders import Embedder
+from mnemesh.recall.meanwhile import Helper
 from mnemesh_storage.database import WAIT_SECONDS
 from mnemesh_storage.errors import Unavailable
 from mnemesh_storage.store import Store
 from mnemesh_storage.vectors import Vector
 
+if TYPE_CHECKING:
+    from mnemesh.recall.index import Index
+
 BATCH = 256
 # A batch of long texts is cut short, so that nothing waits long for it.
 _BATCH_CHARS = 48_000
 _ALWAYS_AWAITED = 32
+# So few are embedded beside a search, and not before it; and are too few to be spread over the cores.
+FEW = 3
 _CATCH_UP_SECONDS = 1.0
+_AFTER_A_SEARCH_SECONDS = 0.3
 SAVE_EVERY = 2048
 _RETRY_SECONDS = 60
 
@@ -34,9 +41,12 @@ class Embedding:
         self._store, self._indexing, self.embedder = store, indexing, embedder
         self.problem: str | None = None
         """Why the model last failed, until it works again."""
+        self.tended = False
+        """Whether an actor sees to the backlog."""
         self._retry_at = 0.0
         self._lock = threading.Lock()
-        self._stepped_at = float("-inf")
+        self._stepped_at = self._searched_at = float("-inf")
+        self._helper = Helper()
         self._unsaved: list[Vector] = []
 
     @property
@@ -66,6 +76,7 @@ class Embedding:
 
     def attempt(self, search: Callable[[Embedder | None], _Found]) -> _Found:
         """Search with the model or, if it fails, without."""
+        self._searched_at = time.monotonic()
         if embedder := self.usable:
             try:
                 found = search(embedder)
@@ -82,40 +93,55 @@ class Embedding:
         with self._store.read() as view:
             return self._indexing.current(view).backlog()
 
-    def catch_up(self, *, own_writes: bool) -> int:
+    def catch_up(self, *, own_writes: bool, leaving: int) -> int:
         """Before a search, embed for a moment what would be missed. Says how many were left to nobody.
 
         A large backlog is left to a thread that is at work on it. With none, each search makes a dent in it.
         """
         backlog = self.backlog()
-        if not backlog:
+        if backlog <= leaving:
             return 0
         started = time.monotonic()
-        in_hand = self._lock.locked() or started < self._stepped_at + _CATCH_UP_SECONDS
+        in_hand = self.tended or self._lock.locked() or started < self._stepped_at + _CATCH_UP_SECONDS
         if in_hand and backlog > (BATCH if own_writes else _ALWAYS_AWAITED):
             return 0
-        while backlog > 0 and (done := self._embed_batch()):
+        while backlog > 0 and (done := self._embed_batch(BATCH)):
             backlog -= done
             if backlog > 0 and time.monotonic() > started + _CATCH_UP_SECONDS:
                 return 0 if in_hand else backlog
         return 0
 
-    def step(self) -> int:
-        """Embed one batch, and say how many that was. No lock of the store is held meanwhile."""
-        done = self._embed_batch()
+    def begin_newest(self, reading: Reading, embedder: Embedder) -> Callable[[], list[int]]:
+        """Start on the last few records, if no more wait. What is returned finishes, and gives their slots."""
+        if not 0 < reading.index.backlog() <= FEW:
+            return list
+        records = reading.fetch(slots := reading.index.unembedded(FEW))
+        embedded = self._helper.begin(lambda: embedder.embed(records))
+
+        def finish() -> list[int]:
+            self._keep(reading.index, slots, records, embedded())
+            return slots
+
+        return finish
+
+    def step(self, *, giving_way: bool = False) -> int:
+        """Embed one batch, and say how many that was. No lock of the store is held meanwhile.
+
+        With `giving_way`, the other cores are left to any searches.
+        """
+        searching = giving_way and time.monotonic() < self._searched_at + _AFTER_A_SEARCH_SECONDS
+        done = self._embed_batch(FEW if searching else BATCH)
         if done:
             self._stepped_at = time.monotonic()
         return done
 
-    def _embed_batch(self) -> int:
-        from mnemesh.recall.index import fingerprint
-
+    def _embed_batch(self, most: int) -> int:
         with self._lock:
             if not (embedder := self.usable):
                 return 0
             with self._store.read() as view:
                 reading = Reading(view, self._indexing, 0)
-                slots = reading.index.unembedded(BATCH)
+                slots = reading.index.unembedded(most)
                 records, epoch = _first_batch(reading, slots), view.meta.epoch
             if not records:
                 return 0
@@ -125,16 +151,18 @@ class Embedding:
                 self.failed(error)
                 return 0
             self.problem = None
-            marks = list(map(fingerprint, records))
             with self._store.read() as view:
+                # After an erasure the slots mean something else, and the next batch starts again.
                 if view.meta.epoch == epoch:
-                    self._indexing.current(view).put_vectors(
-                        list(zip(slots, marks, vectors, strict=False)), fresh=True
-                    )
-                self._unsaved += zip(
-                    (bytes.fromhex(record.id) for record in records), marks, vectors, strict=True
-                )
+                    self._keep(self._indexing.current(view), slots, records, vectors)
             return len(records)
+
+    def _keep(self, index: "Index", slots: list[int], records: list[Record], vectors: list[bytes]) -> None:
+        from mnemesh.recall.index import fingerprint
+
+        marks = list(map(fingerprint, records))
+        index.put_vectors(list(zip(slots, marks, vectors, strict=False)), fresh=True)
+        self._unsaved += zip((bytes.fromhex(record.id) for record in records), marks, vectors, strict=True)
 
     def drain(self, progress: Progress = silent) -> None:
         """Embed all that is waiting, as far as the model allows."""

@@ -1,21 +1,24 @@
 """Recall, and the embedding that it depends on."""
 
-import functools
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mnemesh.core import checks, limits
 from mnemesh.core.record import Record, Tier, extended
+from mnemesh.engine.embedding import FEW
 from mnemesh.engine.engine import Engine
 from mnemesh.memory.lookup import where
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.past import Past, reading_at
-from mnemesh.recall.embedders import Reranker
+from mnemesh.recall.embedders import Embedder, Reranker
 from mnemesh.recall.filters import RANKERS, SIGNALS, Filter, Ranker, Signal
 from mnemesh_storage.errors import InvalidInput, Unavailable
+
+if TYPE_CHECKING:
+    from mnemesh.recall.index import Scored
 
 log = logging.getLogger("mnemesh")
 
@@ -76,26 +79,32 @@ def recall(
         until=until,
     )
     engine, embedding = context.engine, context.engine.embedding
-    waiting = embedding.load() and embedding.catch_up(own_writes=engine.wrote)
+    waiting = embedding.load() and embedding.catch_up(
+        own_writes=engine.wrote, leaving=FEW if as_of is None else 0
+    )
     if waiting and not context.lasting:
         log.warning("%d memories are found by keyword only, until `mnemesh reindex` embeds them.", waiting)
     reranker = _reranker(engine) if checks.flag(deep, "deep") else None
     with reading_at(context, as_of) as reading:
         if isinstance(reading, Past):
             reading.embed()
-        search = functools.partial(
-            reading.index.search,
-            query,
-            k=k,
-            where=chosen,
-            now=reading.now,
-            fetch=reading.fetch,
-            reranker=reranker,
-            signal=signal,
-            ranker=ranker,
-            partial=partial,
-        )
-        found = embedding.attempt(lambda embedder: search(embedder=embedder))
+
+        def search(embedder: Embedder | None) -> "list[Scored]":
+            return reading.index.search(
+                query,
+                k=k,
+                where=chosen,
+                now=reading.now,
+                fetch=reading.fetch,
+                embedder=embedder,
+                reranker=reranker,
+                signal=signal,
+                ranker=ranker,
+                partial=partial,
+                newest=embedding.begin_newest(reading, embedder) if embedder and as_of is None else list,
+            )
+
+        found = embedding.attempt(search)
         records = reading.fetch([scored.slot for scored in found])
     if rehearse and as_of is None:
         engine.rehearsals.note(records, reading.now)

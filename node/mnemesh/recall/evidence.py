@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from mnemesh.recall.tokens import Role, role_of
 from mnemesh.recall.vectors import Vectors, quantise
 
 Fetch = Callable[[Sequence[int]], list[Record]]
+# Waits for the vectors of a few records that were being embedded, files them, and gives their slots.
+Newest = Callable[[], list[int]]
 _SPARE = 22
 _ALIKE = 0.9
 _SEEDS = 12
@@ -46,12 +48,12 @@ class Evidence:
         now: float,
         fetch: Fetch,
         embedder: Embedder | None,
-        partial: bool = False,
+        half_typed: bool = False,
     ) -> None:
         self.catalogue, self.keywords, self.vectors = indexes.catalogue, indexes.keywords, indexes.vectors
         self.table = self.catalogue.table
         self.allowed, self.now, self.fetch = allowed, now, fetch
-        self.query = read_query(text, self.catalogue, allowed, now, partial)
+        self.query = read_query(text, self.catalogue, allowed, now, half_typed)
         self._embedder = embedder if self.vectors.size and self.query.subject else None
         self._helper, self._baseline = indexes.helper, 0.0
         self.hops: dict[int, float] = {}
@@ -135,14 +137,16 @@ class Evidence:
         """Whether each slot is from the period named, or from just after it, when such things get told."""
         return self.query.period.holds(self.table["time"], grace_days=7) if self.query.period else None
 
-    def candidates(self, k: int) -> Array:
+    def candidates(self, k: int, newest: Newest = list) -> Array:
         """The slots worth ranking, in order of slot."""
-        if self._embedder:
-            near, by_words = self._helper.both(lambda: self._by_meaning(k), lambda: self._by_words(k))
-        else:
-            near, by_words = [], self._by_words(k)
-        words, worded = by_words
-        pool = distinct(np.concatenate([*near, *worded]))
+        by_words = partial(self._by_words, k)
+        found_by_words = self._helper.begin(by_words) if self._embedder else by_words
+        try:
+            near = self._by_meaning(k)
+        finally:  # The helper must not outlast the caller's hold on the index.
+            words, worded = found_by_words()
+        proposed = np.concatenate([*near, *worded, np.array(newest(), np.intp)])
+        pool = distinct(proposed[self.allowed[proposed]])
         if not len(pool):
             return pool
         promise = words[pool] / max(words[pool].max(), 1e-9) + 2 * np.fmax(self.closeness(pool)[0], 0)

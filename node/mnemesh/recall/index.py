@@ -12,7 +12,7 @@ from mnemesh.core.times import from_micros
 from mnemesh.recall.arrays import Array, Parts, as_keys, digest, highest, under, within
 from mnemesh.recall.catalogue import GONE, LIVE, Catalogue, fingerprint
 from mnemesh.recall.embedders import Embedder, Reranker
-from mnemesh.recall.evidence import Evidence, Fetch, Indexes
+from mnemesh.recall.evidence import Evidence, Fetch, Indexes, Newest
 from mnemesh.recall.filters import RANKERS, SIGNALS, Filter
 from mnemesh.recall.grouping import sorted_by
 from mnemesh.recall.keywords import Keywords
@@ -37,6 +37,7 @@ class Index:
         self.keywords = Keywords()
         self.vectors = Vectors()
         self._helper = Helper()
+        self._waiting: tuple[int, Array] | None = None
 
     @property
     def indexes(self) -> Indexes:
@@ -48,7 +49,7 @@ class Index:
             self._put(dict(rows[start : start + _BATCH]))
 
     def _put(self, records: dict[int, Record | None]) -> None:
-        slots, table = list(records), self.catalogue.table
+        slots, table, self._waiting = list(records), self.catalogue.table, None
         table.reach(max(slots))
         self.keywords.table.reach(table.size - 1)
         self.vectors.reach(table.size - 1)
@@ -146,6 +147,7 @@ class Index:
         signal: str | None = None,
         ranker: str = "fitted",
         partial: bool = False,
+        newest: Newest = list,
     ) -> list[Scored]:
         """The k best answers, or fewer if fewer fit. `signal` searches by one of SIGNALS alone.
 
@@ -158,6 +160,9 @@ class Index:
         allowed = self.catalogue.searchable(where, now)
         if k < 1 or not allowed.any():
             return []
+        if signal or not self.vectors.size:
+            newest()
+            newest = list
         evidence = Evidence(
             self.indexes,
             query,
@@ -169,19 +174,23 @@ class Index:
         )
         if signal:
             return by_one_signal(evidence, k, signal)
-        return by_all_signals(evidence, k, ranker == "rrf", reranker)
+        return by_all_signals(evidence, evidence.candidates(k, newest), k, ranker == "rrf", reranker)
 
     def _unembedded(self) -> Array:
-        table = self.catalogue.table
-        self.vectors.reach(table.size - 1)
-        return (table["state"] == LIVE) & (self.vectors.counts[: table.size] == 0)  # type: ignore[no-any-return]
+        """It is asked for by every search, so it is kept until a record or a vector changes."""
+        if self._waiting is None or self._waiting[0] != self.vectors.changes:
+            table = self.catalogue.table
+            self.vectors.reach(table.size - 1)
+            lacking = (table["state"] == LIVE) & (self.vectors.counts[: table.size] == 0)
+            self._waiting = self.vectors.changes, lacking.nonzero()[0]
+        return self._waiting[1]
 
     def unembedded(self, limit: int) -> list[int]:
         """Live records that have no vector, the latest first: they are the likeliest to be asked for."""
-        return self._unembedded().nonzero()[0][::-1][:limit].tolist() if self.model else []
+        return self._unembedded()[::-1][:limit].tolist() if self.model else []
 
     def backlog(self) -> int:
-        return int(np.count_nonzero(self._unembedded())) if self.model else 0
+        return len(self._unembedded()) if self.model else 0
 
     def put_vectors(self, rows: Sequence[tuple[int, int, bytes]], *, fresh: bool = False) -> None:
         """Take (slot, fingerprint, vector) rows, ignoring those that are stale or malformed.

@@ -1,27 +1,21 @@
-"""Looking up the query's words on another core while this thread runs the model."""
+"""Doing a part of a search on another core. It overlaps while the model has let go of the interpreter."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-A = TypeVar("A")
-B = TypeVar("B")
+T = TypeVar("T")
 
 
 class Helper:
     """One thread, started on first use."""
 
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(1, "mnemesh-query")
+        self._pool = ThreadPoolExecutor(1, "mnemesh-search")
 
-    def both(self, here: Callable[[], A], there: Callable[[], B]) -> tuple[A, B]:
-        """The results of two jobs. They overlap while `here` has let go of the interpreter."""
+    def begin(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Start work that changes nothing. Returns a function that waits for its result."""
         try:
-            job = self._pool.submit(there)
+            return self._pool.submit(work).result
         except RuntimeError:  # Python takes no more jobs once its main thread has ended.
-            return here(), there()
-        try:
-            first = here()
-        finally:
-            job.exception()  # It must not outlast the caller's lock.
-        return first, job.result()
+            return work

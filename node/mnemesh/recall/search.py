@@ -25,8 +25,9 @@ class Scored(NamedTuple):
     """What each signal added to the score."""
 
 
-def by_all_signals(evidence: Evidence, k: int, fused: bool, reranker: Reranker | None) -> list[Scored]:
-    slots = evidence.candidates(k)
+def by_all_signals(
+    evidence: Evidence, slots: Array, k: int, fused: bool, reranker: Reranker | None
+) -> list[Scored]:
     if not len(slots):
         return []
     found, weights = describe(evidence, slots), ranker.fitted()

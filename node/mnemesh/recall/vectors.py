@@ -43,6 +43,8 @@ class Vectors:
     def __init__(self, dimension: int = 0) -> None:
         self.dimension = dimension
         self.size = 0
+        self.changes = 0
+        """Rises whenever vectors may have been put or dropped."""
         self.rows: Array = np.zeros((0, dimension), np.int8)
         self.scales: Array = np.zeros(0, np.float32)
         self.owners = NO_SLOTS
@@ -89,6 +91,7 @@ class Vectors:
         self.firsts[slots], self.counts[slots] = start + counts.cumsum() - counts, counts
 
     def drop(self, slots: Array) -> None:
+        self.changes += 1
         counts = self.counts[slots]
         if not counts.any():
             return
