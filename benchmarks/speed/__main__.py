@@ -1,9 +1,11 @@
 """Run the benchmark: python -m benchmarks.speed locomo10.json"""
 
 import argparse
+import compileall
 import json
 import os
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks.speed import one_device, peers, two_devices
@@ -45,6 +47,9 @@ def main():
     parser.add_argument("--plot", type=Path, help="draw the results to this file")
     arguments = parser.parse_args()
     os.environ.update(ENVIRONMENT)
+    # pip compiles what it installs, but not a checkout, which would then be compiled at each start.
+    for package in ("mnemesh", "mnemesh_crdt", "mnemesh_storage", "mnemesh_transport"):
+        compileall.compile_dir(import_module(package).__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         results = run(arguments, arguments.work or Path(scratch))
     from benchmarks.speed import report

@@ -88,6 +88,16 @@ def latency(name, call, inputs):
     return spread(name, [seconds(call, given) for given in inputs][WARM_UP:])
 
 
+def nearest_by_meaning(memory, queries):
+    return [{hit.id for hit in memory.recall(query, signal="vector", rehearse=False)} for query in queries]
+
+
+def share_of_exact(exact, found):
+    """Approximate search's recall@10."""
+    shared = sum(len(one & other) for one, other in zip(exact, found, strict=True))
+    return {"ann recall@10": shared / sum(map(len, exact))}
+
+
 def process_seconds(command, runs=5, **options):
     """The median time of a whole process."""
     run = {"check": True, "stdout": subprocess.DEVNULL} | options

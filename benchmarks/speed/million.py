@@ -12,7 +12,16 @@ import psutil
 
 from benchmarks.speed.bare import BareModel
 from benchmarks.speed.corpus import make_corpus
-from benchmarks.speed.harness import ADDS, ENVIRONMENT, QUERIES, in_new_process, latency, seconds
+from benchmarks.speed.harness import (
+    ADDS,
+    ENVIRONMENT,
+    QUERIES,
+    in_new_process,
+    latency,
+    nearest_by_meaning,
+    seconds,
+    share_of_exact,
+)
 from mnemesh import Memory
 from mnemesh.recall.vectors import pack
 
@@ -37,16 +46,20 @@ def build(home, locomo, size):
             memory.add_many([{"text": text} for text in texts[at : min(size, at + _BATCH)]])
         added = time.perf_counter() - start
         settled = seconds(memory.settle)
-    return {"add all s": added, "settle s": settled}, queries[:QUERIES], texts[size:]
+        exact = nearest_by_meaning(memory, queries := queries[:QUERIES])
+    return {"add all s": added, "settle s": settled}, queries, texts[size:], exact
 
 
-def use(home, queries, texts):
+def use(home, queries, texts, exact):
     start = time.perf_counter()
     with Memory(home) as memory:
         assert memory.recall(queries[0])
         figures = {"open and first recall s": time.perf_counter() - start}
-        memory.settle()
-        figures |= latency("recall", memory.recall, queries) | latency("add", memory.add, texts)
+        figures["building the graph s"] = seconds(memory.settle)
+        figures |= latency("recall", memory.recall, queries)
+        figures |= share_of_exact(exact, nearest_by_meaning(memory, queries)) | latency(
+            "add", memory.add, texts
+        )
         return figures | {"resident MB": psutil.Process().memory_info().rss / 1e6}
 
 
@@ -57,10 +70,10 @@ def main():
     arguments = parser.parse_args()
     os.environ.update(ENVIRONMENT)
     with tempfile.TemporaryDirectory() as home:
-        figures, queries, texts = in_new_process(build, home, arguments.locomo, arguments.size)
-        figures |= in_new_process(use, home, queries, texts)
+        figures, *inputs = in_new_process(build, home, arguments.locomo, arguments.size)
+        figures |= in_new_process(use, home, *inputs)
         figures["on disk MB"] = sum(path.stat().st_size for path in Path(home).rglob("*")) / 1e6
-    print(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=1))
+    print(json.dumps({name: round(value, 3) for name, value in figures.items()}, indent=1))
 
 
 if __name__ == "__main__":

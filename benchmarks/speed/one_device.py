@@ -15,10 +15,12 @@ from benchmarks.speed.harness import (
     McpClient,
     latency,
     mnemesh,
+    nearest_by_meaning,
     output,
     process_seconds,
     seconds,
     serving,
+    share_of_exact,
     spread,
     wait_until_idle,
 )
@@ -46,9 +48,13 @@ def load(trial):
 
 
 def sdk(trial):
-    with Memory(trial.folder("scratch", copy_of="settled")) as memory:
+    home = trial.folder("scratch", copy_of="settled")
+    with Memory(home, background=False) as brief:
+        exact = nearest_by_meaning(brief, trial.queries)
+    with Memory(home) as memory:
         memory.settle()
         figures = latency("recall", memory.recall, trial.queries)
+        figures |= share_of_exact(exact, nearest_by_meaning(memory, trial.queries))
         figures |= latency("add", memory.add, trial.later_texts[:ADDS])
         memory.settle()
         after_writes = []

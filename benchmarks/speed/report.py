@@ -45,6 +45,7 @@ def targets(results):
             ">=",
             8,
         ),
+        ("Share of the exact top ten found with `ann`, 100k", own("ann recall@10"), "", ">=", 0.98),
         ("Recall p95 over p50, 100k", tail("recall"), "x", "<=", 3),
         ("The same, right after each write", tail("recall after a write"), "x", "<=", 3),
         ("The same, while 10,000 memories arrive", tail("recall during a sync"), "x", "<=", 3),

@@ -111,7 +111,7 @@ def _recall_during_sync(trial, reader, home):
     texts = [f"{text} ({n})" for n, text in enumerate((trial.texts * 10)[:_SYNCED_IN_BULK])]
     with Memory(home, background=False) as apart:
         apart.add_many(texts)
-    engine, samples = reader._context.engine, []
+    engine, queries, samples = reader._context.engine, itertools.cycle(trial.queries), []
 
     def rows():
         with engine.store.read() as view:
@@ -120,10 +120,9 @@ def _recall_during_sync(trial, reader, home):
     before = rows()
     with serving(home):
         wait_until(lambda: rows() > before, pause=0.002)
-        for query in itertools.cycle(trial.queries):
-            samples.append(seconds(reader.recall, query, rehearse=False))
-            if rows() >= before + len(texts) and not engine.embedding.backlog():
-                return spread("recall during a sync", samples)
+        while rows() < before + len(texts) or engine.embedding.backlog():
+            samples.append(seconds(reader.recall, next(queries), rehearse=False))
+    return spread("recall during a sync", samples)
 
 
 def propagation(trial):

@@ -4,6 +4,7 @@ import math
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ _TRY_SECONDS = 0.25
 _GIVE_WAY_SECONDS = 0.01
 PAGE_BYTES = 4096
 _AFTER_REWRITE_SECONDS = 2
+# Other processes index the store again after an erasure, in a read several times as long as a rewrite.
+_AFTER_REWRITE_TIMES = 8
 # These speak of the disk or of other processes. Our SQL is fixed, so any other failure speaks of the file.
 _CIRCUMSTANCES = {
     getattr(sqlite3, f"SQLITE_{name}")
@@ -158,12 +161,14 @@ class Database:
             if not (_empty_wal(connection) and self._has_room_to_rewrite()):
                 return False
             connection.execute("PRAGMA temp_store = FILE")
+            began = time.monotonic()
             try:
                 connection.execute("VACUUM")
             finally:
                 connection.execute("PRAGMA temp_store = MEMORY")
                 # A rewrite that failed must give its room back; one that did not is worth a wait.
-                with self._writer_within(max(wait, _AFTER_REWRITE_SECONDS)):
+                patience = _AFTER_REWRITE_SECONDS + _AFTER_REWRITE_TIMES * (time.monotonic() - began)
+                with self._writer_within(max(wait, patience)):
                     emptied = _empty_wal(connection)
             return emptied
 

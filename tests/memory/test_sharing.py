@@ -135,3 +135,14 @@ def test_a_project_sees_its_own_and_the_general_memories(mem):
     assert texts(mem.recall("lint", project="app")) == ["Lint with None", "Lint with app"]
     assert len(mem.recall("lint")) == 3
     assert "in site] Lint with site" in mem.context("lint").text
+
+
+@pytest.mark.parametrize("agents", [None, ["guest"]])
+def test_unsharing_a_correction_also_closes_what_it_corrected(mem, agents):
+    guest, old = mem.named("guest", confined=True), mem.share(mem.add("The gate code is 1234").id, ["guest"])
+    new = mem.correct(old.id, "The gate code is 4321")
+    assert "1234" in repr(guest.history(old.id))
+    mem.unshare(new.id, agents)
+    for id in (old.id, new.id):
+        with pytest.raises(NotFound):
+            guest.history(id)

@@ -92,8 +92,23 @@ def test_a_memory_with_no_vector_yet_is_ranked_on_its_words(memory, monkeypatch)
     fill(memory)
     memory.settle()
     monkeypatch.setattr(embedding.Embedding, "_embed_batch", lambda *_: 0)
+    monkeypatch.setattr(embedding, "FEW", 0)
     memory.add("Memcached listens on 11211")
     assert found(memory, "What does Memcached listen on?")[0] == "Memcached listens on 11211"
+
+
+@pytest.mark.parametrize("options", [{}, {"signal": "vector"}, {"deep": True}])
+@pytest.mark.parametrize("earlier", [[], FACTS[1:]])
+def test_a_memory_is_found_by_meaning_straight_after_its_write_and_its_vector_is_kept(
+    device, options, earlier
+):
+    with device().open(background=False) as memory:
+        fill(memory, earlier)
+        memory.settle()
+        memory.add(FACTS[0])
+        assert found(memory, "Which antibiotics are dangerous?", tags=["none"], **options) == []
+        assert found(memory, "Which antibiotics are dangerous?", **options)[0] == FACTS[0]
+    assert device().open(background=False).reindex(dry_run=True).embedded == 0
 
 
 def test_a_vector_does_not_depend_on_its_batch():

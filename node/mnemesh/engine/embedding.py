@@ -93,13 +93,13 @@ class Embedding:
         with self._store.read() as view:
             return self._indexing.current(view).backlog()
 
-    def catch_up(self, *, own_writes: bool, leaving: int) -> int:
+    def catch_up(self, *, own_writes: bool) -> int:
         """Before a search, embed for a moment what would be missed. Says how many were left to nobody.
 
         A large backlog is left to a thread that is at work on it. With none, each search makes a dent in it.
         """
         backlog = self.backlog()
-        if backlog <= leaving:
+        if not backlog:
             return 0
         started = time.monotonic()
         in_hand = self.tended or self._lock.locked() or started < self._stepped_at + _CATCH_UP_SECONDS
@@ -112,7 +112,7 @@ class Embedding:
         return 0
 
     def begin_newest(self, reading: Reading, embedder: Embedder) -> Callable[[], list[int]]:
-        """Start on the last few records, if no more wait. What is returned finishes, and gives their slots."""
+        """Start on the last few records, if no more wait. The result finishes, and gives their slots."""
         if not 0 < reading.index.backlog() <= FEW:
             return list
         records = reading.fetch(slots := reading.index.unembedded(FEW))

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -27,22 +27,23 @@ def followed(store: Store, model: str | None) -> Iterator[None]:
     """
     # -P, or a module in the working folder could stand in for ours, and be handed the key.
     command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as follower:
-        try:
-            assert follower.stdin
-            with suppress(OSError):
-                follower.stdin.write(
-                    msgpack.packb([os.fsencode(store.database.path or ""), store.device.secret, model])
-                )
-            yield
-            with store.read() as view:
-                worth_the_wait = view.meta.rows >= ROWS_WORTH_A_SNAPSHOT
-            if worth_the_wait:
-                follower.stdin.close()
-                import_module("mnemesh.recall.index")  # It is needed next, and the wait is free.
-                follower.wait()
-        finally:
-            follower.kill()
+    orders = msgpack.packb([os.fsencode(store.database.path or ""), store.device.secret, model])
+    with ExitStack() as stack:
+        follower = None
+        with suppress(OSError):
+            started = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+            stack.enter_context(started)
+            stack.callback(started.kill)
+            assert started.stdin
+            started.stdin.write(orders)
+            follower = started
+        yield
+        with store.read() as view:
+            worth_the_wait = view.meta.rows >= ROWS_WORTH_A_SNAPSHOT
+        if follower and follower.stdin and worth_the_wait:
+            follower.stdin.close()
+            import_module("mnemesh.recall.index")  # It is needed next, and the wait is free.
+            follower.wait()
 
 
 def _follow() -> None:

@@ -57,21 +57,7 @@ def add(
 
     `replaces` names memories that it supersedes, such as the conflicts that an earlier call reported.
     """
-    given = (
-        text,
-        tags,
-        importance,
-        tier,
-        entities,
-        metadata,
-        source,
-        project,
-        time,
-        speaker,
-        session,
-        pinned,
-    )
-    fields = _checked(dict(zip(ITEM_FIELDS, given, strict=True)), allow_secrets)
+    fields = _checked(item_in(locals()), allow_secrets)
     with context.engine.change(context.agent) as changes, context.engine.read() as reading:
         if not replaces:
             return state(context, changes, reading, fields)
@@ -174,6 +160,11 @@ def _restate(changes: Changes, record: Record, fields: Mapping[str, Any], now: f
     changes.restore(record.id)
     if is_due(record, now):
         changes.rehearse(record.id)
+
+
+def item_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A memory's fields, out of the arguments of an operation that takes each of them."""
+    return {name: arguments[name] for name in ITEM_FIELDS}
 
 
 def _checked(item: Mapping[str, Any], allow_secrets: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from mnemesh.core import kinds
 from mnemesh.core.record import Record, Tier
 from mnemesh.engine.changes import Changes, Sets
 from mnemesh.engine.reading import Reading
-from mnemesh.memory.adding import ITEM_FIELDS, screened
+from mnemesh.memory.adding import item_in, screened
 from mnemesh.memory.lookup import ANY_STATE, find
 from mnemesh.memory.operation import Context, operation
 from mnemesh_storage.errors import InvalidInput
@@ -58,21 +58,7 @@ def update(
     allow_secrets: bool = False,
 ) -> Record:
     """Change the given fields of a memory; the old values stay in its history. "" clears a project."""
-    given = (
-        text,
-        tags,
-        importance,
-        tier,
-        entities,
-        metadata,
-        source,
-        project,
-        time,
-        speaker,
-        session,
-        pinned,
-    )
-    fields = screened(dict(zip(ITEM_FIELDS, given, strict=True)), allow_secrets)
+    fields = screened(item_in(locals()), allow_secrets)
     if not fields:
         raise InvalidInput("nothing to update: give a field, such as text or importance")
     with editing(context, id) as edit:

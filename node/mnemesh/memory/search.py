@@ -1,7 +1,8 @@
 """Recall, and the embedding that it depends on."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from mnemesh.core import checks, limits
 from mnemesh.core.record import Record, Tier, extended
 from mnemesh.engine.embedding import FEW
 from mnemesh.engine.engine import Engine
+from mnemesh.engine.reading import Reading
 from mnemesh.memory.lookup import where
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.past import Past, reading_at
@@ -79,15 +81,8 @@ def recall(
         until=until,
     )
     engine, embedding = context.engine, context.engine.embedding
-    waiting = embedding.load() and embedding.catch_up(
-        own_writes=engine.wrote, leaving=FEW if as_of is None else 0
-    )
-    if waiting and not context.lasting:
-        log.warning("%d memories are found by keyword only, until `mnemesh reindex` embeds them.", waiting)
     reranker = _reranker(engine) if checks.flag(deep, "deep") else None
-    with reading_at(context, as_of) as reading:
-        if isinstance(reading, Past):
-            reading.embed()
+    with _embedded_reading(context, as_of) as reading:
 
         def search(embedder: Embedder | None) -> "list[Scored]":
             return reading.index.search(
@@ -110,6 +105,24 @@ def recall(
         engine.rehearsals.note(records, reading.now)
     pairs = zip(records, found, strict=True)
     return [extended(Hit, record, score=scored.score, signals=scored.signals) for record, scored in pairs]
+
+
+@contextmanager
+def _embedded_reading(context: Context, as_of: datetime | str | None) -> Iterator[Reading]:
+    """A reading in which what a search would miss has been embedded, but for the last few writes."""
+    engine, usable = context.engine, context.engine.embedding.load()
+    if as_of is None:
+        with engine.read() as reading:
+            if not usable or reading.index.backlog() <= FEW:
+                yield reading
+                return
+    waiting = usable and engine.embedding.catch_up(own_writes=engine.wrote)
+    if waiting and not context.lasting:
+        log.warning("%d memories are found by keyword only, until `mnemesh reindex` embeds them.", waiting)
+    with reading_at(context, as_of) as reading:
+        if isinstance(reading, Past):
+            reading.embed()
+        yield reading
 
 
 def _reranker(engine: Engine) -> Reranker | None:

@@ -11,7 +11,7 @@ from mnemesh.engine.reading import Reading
 from mnemesh.memory.adding import refuse_secrets, screened
 from mnemesh.memory.editing import editing
 from mnemesh.memory.facts import set_slot
-from mnemesh.memory.lookup import selected, where
+from mnemesh.memory.lookup import lineage, selected, where
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.upkeep import Cleared, sweep
 from mnemesh.recall.filters import Filter
@@ -41,14 +41,15 @@ def share(context: Context, id: str, agents: Sequence[str] | None = None) -> Rec
 
 @operation("writes")
 def unshare(context: Context, id: str, agents: Sequence[str] | None = None) -> Record:
-    """Stop sharing a memory with some agents, or with everyone if none is named."""
+    """Stop sharing a memory, and those that it corrected, with some agents or, if none is named, everyone."""
     with editing(context, id) as edit:
-        if agents is None:
-            return edit.apply({"shared_with": []})
-        names = _agent_names(agents)
-        if TEAM in edit.record.shared_with and TEAM not in names:
+        names = None if agents is None else _agent_names(agents)
+        if names and TEAM in edit.record.shared_with and TEAM not in names:
             raise InvalidInput("it is shared with the whole team; unshare it from everyone first")
-        return edit.apply(remove={"shared_with": names})
+        for version in lineage(edit.reading, edit.record):
+            for copy in edit.reading.copies(version) if version.agent == edit.record.agent else ():
+                edit.changes.edit(copy.id, remove={"shared_with": names or copy.shared_with})
+        return edit.changes.record(edit.record.id)
 
 
 @operation("reads")

@@ -13,18 +13,18 @@ import numpy as np
 
 from mnemesh.recall.arrays import Array
 
-SKETCH_FROM_ROWS, GRAPH_FROM_ROWS = 20_000, 300_000
+SKETCH_FROM_ROWS, GRAPH_FROM_ROWS = 20_000, 500_000
 # The signs of fewer say too little, and such vectors are quick to scan.
 SKETCH_FROM_DIMENSIONS = 256
 _SAMPLE = 2048
 _SKETCH_SLICE, _FLOAT_ROWS = 16_384, 256
 _SHORTLIST, _SHORTLIST_SHARE = 800, 0.01
-_ENERGY = 0.86
+_ENERGY = 0.93
 # A row that the axes describe worse than this is a stray, and is scanned with every query.
 _LEAST_ENERGY = 0.6
 _MOST_STRAYS = 0.2
 _GRAPH_SLICE = 256
-_LINKS, _BUILD_BREADTH, _BREADTH = 16, 100, 640
+_LINKS, _BUILD_BREADTH, _BREADTH = 16, 100, 2000
 
 
 @cache
