@@ -83,11 +83,11 @@ class Sketch:
         signs = self._signs(floats[None] / max(float(floats @ floats), 1) ** 0.5)[0]
         for words, word in zip(self._words, signs, strict=True):
             distances += np.bitwise_count(words[: self.fed] ^ word)
-        near = _least(distances, wanted)
-        if np.count_nonzero(among.passes(near)) < 0.9 * len(near):
+        passing = among.passes(near := _least(distances, wanted))
+        if np.count_nonzero(passing) < 0.9 * len(near):
             distances[~among.passes(slice(self.fed))] = np.iinfo(np.uint16).max
-            near = _least(distances, wanted)
-        return near[among.passes(near)], np.arange(self.fed, among.size)
+            passing = among.passes(near := _least(distances, wanted))
+        return near[passing], np.arange(self.fed, among.size)
 
     def _signs(self, units: Array) -> Array:
         bits = np.zeros((len(units), 64 * len(self._words)), bool)

@@ -152,7 +152,7 @@ class Vectors:
         if share < _SPARSE:
             slots = allowed.nonzero()[0]
             return self._best_of(query, spans(self.firsts[slots], self.counts[slots]), allowed, count)
-        among = approximate.Among(self.size, min(share, 1), lambda rows: allowed[self.owners[rows]])
+        among = approximate.Among(self.size, min(share, 1), lambda rows: allowed.take(self.owners[rows]))
         for guide in reversed(self.guides.values()):
             proposed = guide.propose(query, count, among)
             # The rows may all be passages of a few long records.
