@@ -54,7 +54,10 @@ def sdk(trial):
     with Memory(home) as memory:
         memory.settle()
         figures = latency("recall", memory.recall, trial.queries)
-        figures |= share_of_exact(exact, nearest_by_meaning(memory, trial.queries))
+        with memory._context.engine.read() as reading:
+            approximate = bool(reading.index.vectors.guides)
+        if approximate:
+            figures |= share_of_exact(exact, nearest_by_meaning(memory, trial.queries))
         figures |= latency("add", memory.add, trial.later_texts[:ADDS])
         memory.settle()
         after_writes = []

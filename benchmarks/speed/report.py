@@ -90,7 +90,7 @@ def targets(results):
             for call in ("recall", "add")
         ),
         *(
-            (f"Resident memory, {who}, 100k", own(f"{who} resident MB"), " MB", "<=", 300)
+            (f"Resident memory at rest, {who}, 100k", own(f"{who} resident MB"), " MB", "<=", 300)
             for who in ("SDK", "serve", "mcp")
         ),
         ("An idle `serve`, 100k", own("idle % of a core"), "% of a core", "<=", 0.5),

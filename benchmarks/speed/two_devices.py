@@ -122,7 +122,7 @@ def _recall_during_sync(trial, reader, home):
         wait_until(lambda: rows() > before, pause=0.002)
         while rows() < before + len(texts) or engine.embedding.backlog():
             samples.append(seconds(reader.recall, next(queries), rehearse=False))
-    return spread("recall during a sync", samples)
+    return spread("recall during a sync", samples) | {"recall during a sync, samples": len(samples)}
 
 
 def propagation(trial):

@@ -95,6 +95,11 @@ class RecordState:
         """What a forget must name."""
         return sorted(op_id for _, op_id in self.presence.added)
 
+    def sources(self) -> set[bytes]:
+        """The ops whose values and elements a reader sees."""
+        winners = {self.fields.heads(field)[-1][0] for field in self.fields.values()}
+        return winners | {op_id for members in self.sets.values() for _, op_id in members.added}
+
     def outcome(self) -> Outcome:
         return Outcome(
             self.created,

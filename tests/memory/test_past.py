@@ -98,3 +98,13 @@ def test_an_audit_opens_only_the_memories_that_may_match(mem, clock):
     with records_read() as read:
         assert [entry.memory for entry in mem.audit(until=then) + mem.audit(by="editor")] == [first, ids[7]]
     assert len(read) <= 3
+
+
+def test_an_edit_from_the_future_does_not_hide_the_correction_of_it(mem, clock):
+    id = mem.add("Port 1").id
+    clock.skip(3650 * DAY)
+    mem.update(id, text="Port 2")
+    clock.skip(-3649 * DAY)
+    before = clock.now()
+    mem.update(id, text="Port 3")
+    assert [mem.get(id, as_of=moment).text for moment in (before, clock.now())] == ["Port 1", "Port 3"]

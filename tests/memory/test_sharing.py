@@ -115,6 +115,34 @@ def test_an_edit_that_lost_before_the_sharing_stays_hidden(both, clock):
     assert "Hidden loser" in repr(here.conflicts())
 
 
+def test_a_slow_clock_does_not_share_what_was_written_after_unsharing(mem, clock):
+    id = mem.share(mem.add("Shown").id).id
+    clock.skip(2 * DAY)
+    mem.unshare(id)
+    clock.skip(-DAY)
+    mem.update(id, text="Hidden", tags=["Hidden"])
+    moment = clock.now()
+    clock.skip(2 * DAY)
+    mem.share(mem.update(id, text="Shown again", tags=[]).id)
+    shown = past_shown(mem.named("guest", confined=True), id, [moment])
+    assert "Shown again" in shown
+    assert "Hidden" not in shown
+
+
+def test_an_edit_by_a_device_that_took_the_memory_for_private_stays_hidden(both, clock):
+    here, there = both
+    id = here.add("Draft").id
+    sync(*both)
+    here.share(id)
+    there.update(id, text="Hidden loser")
+    moment = clock.now()
+    here.update(id, text="Shown")
+    sync(*both)
+    guest = here.named("guest", confined=True)
+    assert [version.text for version in guest.history(id)] == ["Draft", "Shown"]
+    assert "Hidden" not in past_shown(guest, id, [moment])
+
+
 def test_agents_are_listed_created_and_removed(mem):
     mem.add("Mine", tags=["a"])
     mem.create_agent("scout", role="finds papers")
@@ -137,12 +165,12 @@ def test_a_project_sees_its_own_and_the_general_memories(mem):
     assert "in site] Lint with site" in mem.context("lint").text
 
 
-@pytest.mark.parametrize("agents", [None, ["guest"]])
-def test_unsharing_a_correction_also_closes_what_it_corrected(mem, agents):
+@pytest.mark.parametrize(("agents", "forgotten"), [(None, False), (["guest"], False), (None, True)])
+def test_unsharing_a_correction_also_closes_what_it_corrected(mem, agents, forgotten):
     guest, old = mem.named("guest", confined=True), mem.share(mem.add("The gate code is 1234").id, ["guest"])
     new = mem.correct(old.id, "The gate code is 4321")
     assert "1234" in repr(guest.history(old.id))
-    mem.unshare(new.id, agents)
+    mem.unshare((mem.forget(new.id) if forgotten else new).id, agents)
     for id in (old.id, new.id):
         with pytest.raises(NotFound):
             guest.history(id)

@@ -3,7 +3,9 @@
 import shutil
 import socket
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -109,6 +111,44 @@ def test_a_memory_is_found_by_meaning_straight_after_its_write_and_its_vector_is
         assert found(memory, "Which antibiotics are dangerous?", tags=["none"], **options) == []
         assert found(memory, "Which antibiotics are dangerous?", **options)[0] == FACTS[0]
     assert device().open(background=False).reindex(dry_run=True).embedded == 0
+
+
+def test_a_long_memory_is_embedded_once_and_holds_up_no_other_call(device, monkeypatch):
+    memory = device().open(background=False)
+    fill(memory)
+    memory.settle()
+    engine, calls = memory._context.engine, []
+    embed = engine.embedding.embedder.embed
+
+    def spy(records):
+        calls.append(engine.store.database.in_use_here or threading.current_thread().name)
+        return embed(records)
+
+    monkeypatch.setattr(engine.embedding.embedder, "embed", spy)
+    memory.add("A kiln fires clay. " * 200)
+    memory.recall("pottery")
+    assert calls == [threading.current_thread().name]
+    memory.add("The glaze is blue")
+    for tags in (["none"], ["none"], None):
+        memory.recall("colour", tags=tags)
+    assert len(calls) == 2
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"junk")])
+@pytest.mark.parametrize("name", ["weights", "model.onnx"])
+def test_a_damaged_or_outdated_copy_of_a_model_is_replaced(model_folder, tmp_path, monkeypatch, name, damage):
+    def vector():
+        return open_embedder(str(model_folder)).embed_query("hello").tolist()
+
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache/hub"))
+    expected = vector()
+    (path,) = tmp_path.glob(f"cache/mnemesh/*/*/{name}")
+    size = path.stat().st_size
+    damage(path)
+    assert (vector(), path.stat().st_size) == (expected, size)
+    files.weights_in(model_folder).touch()
+    assert vector() == expected
+    assert [copy != path for copy in tmp_path.glob(f"cache/mnemesh/*/*/{name}")] == [True]
 
 
 def test_a_vector_does_not_depend_on_its_batch():

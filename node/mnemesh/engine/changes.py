@@ -51,12 +51,15 @@ class Changes:
         effects = _set_effects(state, replaced_sets, add, remove)
         if replaces := {name: [op_id for op_id, _ in heads[name]] for name in values if heads[name]}:
             effects["replaces"] = replaces
+        if not (values or effects):
+            return False
+        # Whatever the clocks say, the history can then tell what was shared, and what was written in private.
         if "shared_with" in effects.get("add", ()):
-            # Whatever the clocks say, the history then puts the sharing after the wording that it shares.
-            effects["seen"] = sorted(state.fields.writes)
-        if values or effects:
-            self._change(ops.EDIT, id, values, **effects)
-        return bool(values or effects)
+            effects["seen"] = sorted(state.sources())
+        elif (guests := state.sets.get("shared_with")) and guests.added:
+            effects["seen"] = sorted({op_id for _, op_id in guests.added})
+        self._change(ops.EDIT, id, values, **effects)
+        return True
 
     def forget(self, id: str) -> None:
         if seen := self.state(id).presence_ids():

@@ -25,7 +25,7 @@ BATCH = 256
 _BATCH_CHARS = 48_000
 _ALWAYS_AWAITED = 32
 # So few are embedded beside a search, and not before it; and are too few to be spread over the cores.
-FEW = 3
+FEW, _FEW_WORDS = 3, 300
 _CATCH_UP_SECONDS = 1.0
 _AFTER_A_SEARCH_SECONDS = 0.3
 SAVE_EVERY = 2048
@@ -111,9 +111,9 @@ class Embedding:
                 return 0 if in_hand else backlog
         return 0
 
-    def begin_newest(self, reading: Reading, embedder: Embedder) -> Callable[[], list[int]]:
+    def begin_newest(self, reading: Reading, embedder: Embedder | None) -> Callable[[], list[int]]:
         """Start on the last few records, if no more wait. The result finishes, and gives their slots."""
-        if not 0 < reading.index.backlog() <= FEW:
+        if not (embedder and reading.index.backlog() and is_nearly_embedded(reading.index)):
             return list
         records = reading.fetch(slots := reading.index.unembedded(FEW))
         embedded = self._helper.begin(lambda: embedder.embed(records))
@@ -179,6 +179,11 @@ class Embedding:
             with self._store.write(wait) as txn:
                 vectors, self._unsaved = self._unsaved, []
                 txn.vectors.put(self._indexing.model_id, vectors)
+
+
+def is_nearly_embedded(index: "Index") -> bool:
+    """Whether so little waits that it can be embedded while a search holds the store."""
+    return index.backlog() <= FEW and index.backlog_words() <= _FEW_WORDS
 
 
 def _first_batch(reading: Reading, slots: list[int]) -> list[Record]:

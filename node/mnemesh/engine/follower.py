@@ -17,6 +17,7 @@ from mnemesh_storage.keys import Identity
 from mnemesh_storage.store import Store
 
 _POLL_SECONDS = 0.01
+_PATIENCE_SECONDS, _SLOWEST_ROWS_A_SECOND = 10, 5000
 
 
 @contextmanager
@@ -39,11 +40,14 @@ def followed(store: Store, model: str | None) -> Iterator[None]:
             follower = started
         yield
         with store.read() as view:
-            worth_the_wait = view.meta.rows >= ROWS_WORTH_A_SNAPSHOT
-        if follower and follower.stdin and worth_the_wait:
+            rows = view.meta.rows
+        if follower and follower.stdin and rows >= ROWS_WORTH_A_SNAPSHOT:
             follower.stdin.close()
             import_module("mnemesh.recall.index")  # It is needed next, and the wait is free.
-            follower.wait()
+            # A wait with a time-out polls, and would notice the end up to 50 ms late.
+            waiting = threading.Thread(target=follower.wait, daemon=True)
+            waiting.start()
+            waiting.join(_PATIENCE_SECONDS + rows / _SLOWEST_ROWS_A_SECOND)
 
 
 def _follow() -> None:

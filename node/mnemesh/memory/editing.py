@@ -18,7 +18,7 @@ from mnemesh_storage.errors import InvalidInput
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """A change in progress to one live memory."""
+    """A change in progress to one memory."""
 
     record: Record
     changes: Changes
@@ -32,10 +32,12 @@ class Edit:
 
 
 @contextmanager
-def editing(context: Context, id: str, *, own: bool = True) -> Iterator[Edit]:
+def editing(
+    context: Context, id: str, *, own: bool = True, states: Sequence[str] = ("live",)
+) -> Iterator[Edit]:
     """Unless `own`, an agent that can see the memory may make this change to it."""
     with context.engine.change(context.agent) as changes, context.engine.read() as reading:
-        yield Edit(find(context, reading, id, to_change=own), changes, reading)
+        yield Edit(find(context, reading, id, states, to_change=own), changes, reading)
 
 
 @operation("writes")

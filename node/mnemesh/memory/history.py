@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from graphlib import TopologicalSorter
-from itertools import takewhile
 from typing import Any
 
 import msgpack
@@ -68,15 +67,41 @@ def is_its_create(row: Row) -> bool:
     return row.packed.startswith(_PACKED_CREATE, 1)
 
 
-def ops_until(ops: Sequence[Op], moment: datetime) -> Iterator[Op]:
-    """What had been written by then, by each writer's own clock; but nothing before an op that it names."""
+def ops_until(ops: Sequence[Op], moment: datetime) -> list[Op]:
+    """What had been written by then, by each writer's own clock, and all that those writers had seen."""
     end = to_micros(moment)
-    return takewhile(lambda op: op.time <= end, _in_causal_order(ops))
+    kept = {op.id for op in ops if op.time <= end}
+    if not any(op.kind == CREATE and op.id in kept for op in ops):
+        return []
+    for op in reversed(list(_in_causal_order(ops))):
+        if op.id in kept:
+            kept.update(_named_by(op))
+    return [op for op in ops if op.id in kept]
+
+
+class Disclosure:
+    """What of a record's past was shared with one agent. It goes by what each op had seen, not by clocks."""
+
+    def __init__(self, ops: Sequence[Op], guest: str) -> None:
+        self._names = {guest, TEAM}
+        shares = [
+            op for op in ops if self._names.intersection(op.effects.get("add", {}).get("shared_with", ()))
+        ]
+        ids = {op.id for op in shares}
+        self.open_ops = ids | {op.id for op in ops if ids.intersection(op.effects.get("seen", ()))}
+        """Those whose writers knew that the guest would see them."""
+        handed_over = (op.effects.get("seen", ()) for op in shares)
+        self._sources = self.open_ops.union(RecordState(ops).sources(), *handed_over)
+
+    def covers(self, state: RecordState) -> bool:
+        guests = state.sets["shared_with"].elements() if "shared_with" in state.sets else []
+        return not self._names.isdisjoint(guests) and state.sources() <= self._sources
 
 
 def versions(ops: Sequence[Op], shared_with: str | None = None) -> list[Version]:
     """All of them, or those that were shared with an agent."""
     final, so_far, found = RecordState(ops), RecordState(), []
+    shown = None if shared_with is None else Disclosure(ops, shared_with)
     losers = {
         (field, op_id)
         for field in final.fields.contested()
@@ -86,7 +111,7 @@ def versions(ops: Sequence[Op], shared_with: str | None = None) -> list[Version]
     for op in _in_causal_order([op for op in ops if op.kind != REHEARSE]):
         change = "restated" if op.kind == RESTORE and so_far.present else _CHANGES[op.kind]
         so_far.apply(op)
-        if shared_with is not None and {shared_with, TEAM}.isdisjoint(_guests(so_far)):
+        if shown and not (shown.covers(so_far) and (op.id in shown.open_ops or op.kind != EDIT)):
             continue
         values = {**so_far.fields.values(), **op.values}
         agent = op.effects.get("agent") or values.get("agent", "default")
@@ -95,10 +120,6 @@ def versions(ops: Sequence[Op], shared_with: str | None = None) -> list[Version]
         who = op.author.hex(), str(agent)
         found.append(Version(op.id.hex(), change, text, time, *who, _fields(op), lost, op.record.hex()))
     return found
-
-
-def _guests(state: RecordState) -> list[str]:
-    return state.sets["shared_with"].elements() if "shared_with" in state.sets else []
 
 
 def _fields(op: Op) -> dict[str, Any]:
@@ -112,16 +133,19 @@ def _fields(op: Op) -> dict[str, Any]:
     return fields
 
 
+def _named_by(op: Op) -> Iterator[bytes]:
+    yield from op.effects.get("seen", ())
+    yield from (op_id for op_ids in op.effects.get("replaces", {}).values() for op_id in op_ids)
+    yield from (op_id for additions in op.effects.get("remove", {}).values() for _, op_id in additions)
+
+
 def _in_causal_order(ops: Sequence[Op]) -> Iterator[Op]:
     """Each op after the create and after those that it names, and otherwise by time."""
     by_id = {op.id: op for op in ops}
     creates = [op.id for op in ops if op.kind == CREATE]
     sorter: TopologicalSorter[bytes] = TopologicalSorter()
     for op in ops:
-        named = [*creates, *op.effects.get("seen", ())]
-        named += (op_id for op_ids in op.effects.get("replaces", {}).values() for op_id in op_ids)
-        named += (op_id for additions in op.effects.get("remove", {}).values() for _, op_id in additions)
-        sorter.add(op.id, *(() if op.kind == CREATE else by_id.keys() & named))
+        sorter.add(op.id, *(() if op.kind == CREATE else by_id.keys() & [*creates, *_named_by(op)]))
     sorter.prepare()
     ready: list[tuple[int, bytes]] = []
     while sorter.is_active():

@@ -12,8 +12,8 @@ from mnemesh.core.times import parse_time
 from mnemesh.engine.embedding import BATCH
 from mnemesh.engine.reading import Reading
 from mnemesh.engine.records import record_of
-from mnemesh.memory.history import ops_until
-from mnemesh.memory.lookup import can_see
+from mnemesh.memory.history import Disclosure, ops_until
+from mnemesh.memory.lookup import can_see, is_guest
 from mnemesh.memory.operation import Context
 from mnemesh_crdt.reducer import RecordState
 from mnemesh_storage.errors import Unavailable
@@ -99,12 +99,12 @@ class Past(Reading):
         rewound: list[Record | None] = []
         for record in records:
             then: Record | None = record
-            if record.id in ops:
-                then = record_of(
-                    bytes.fromhex(record.id), RecordState(ops_until(ops[record.id], self._moment))
-                )
             # Unsharing also closes the past.
-            rewound.append(
-                replace(then, shared_with=[]) if then and not can_see(self._context, record) else then
-            )
+            shown = can_see(self._context, record)
+            if record.id in ops:
+                state = RecordState(ops_until(ops[record.id], self._moment))
+                then = record_of(bytes.fromhex(record.id), state)
+                if shown and is_guest(self._context, record):
+                    shown = Disclosure(ops[record.id], self._context.agent).covers(state)
+            rewound.append(then and (then if shown else replace(then, shared_with=[])))
         return rewound

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mnemesh.core import checks, limits
 from mnemesh.core.record import Record, Tier, extended
-from mnemesh.engine.embedding import FEW
+from mnemesh.engine.embedding import is_nearly_embedded
 from mnemesh.engine.engine import Engine
 from mnemesh.engine.reading import Reading
 from mnemesh.memory.lookup import where
@@ -96,7 +96,7 @@ def recall(
                 signal=signal,
                 ranker=ranker,
                 partial=partial,
-                newest=embedding.begin_newest(reading, embedder) if embedder and as_of is None else list,
+                begin_newest=lambda: embedding.begin_newest(reading, embedder if as_of is None else None),
             )
 
         found = embedding.attempt(search)
@@ -113,7 +113,7 @@ def _embedded_reading(context: Context, as_of: datetime | str | None) -> Iterato
     engine, usable = context.engine, context.engine.embedding.load()
     if as_of is None:
         with engine.read() as reading:
-            if not usable or reading.index.backlog() <= FEW:
+            if not usable or is_nearly_embedded(reading.index):
                 yield reading
                 return
     waiting = usable and engine.embedding.catch_up(own_writes=engine.wrote)

@@ -11,7 +11,7 @@ from mnemesh.engine.reading import Reading
 from mnemesh.memory.adding import refuse_secrets, screened
 from mnemesh.memory.editing import editing
 from mnemesh.memory.facts import set_slot
-from mnemesh.memory.lookup import lineage, selected, where
+from mnemesh.memory.lookup import ANY_STATE, lineage, selected, where
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.upkeep import Cleared, sweep
 from mnemesh.recall.filters import Filter
@@ -42,7 +42,7 @@ def share(context: Context, id: str, agents: Sequence[str] | None = None) -> Rec
 @operation("writes")
 def unshare(context: Context, id: str, agents: Sequence[str] | None = None) -> Record:
     """Stop sharing a memory, and those that it corrected, with some agents or, if none is named, everyone."""
-    with editing(context, id) as edit:
+    with editing(context, id, states=ANY_STATE) as edit:
         names = None if agents is None else _agent_names(agents)
         if names and TEAM in edit.record.shared_with and TEAM not in names:
             raise InvalidInput("it is shared with the whole team; unshare it from everyone first")

@@ -1,6 +1,6 @@
 """The index: everything that is kept in memory to list, count and search the records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal, Self
 
@@ -147,7 +147,7 @@ class Index:
         signal: str | None = None,
         ranker: str = "fitted",
         partial: bool = False,
-        newest: Newest = list,
+        begin_newest: Callable[[], Newest] = lambda: list,
     ) -> list[Scored]:
         """The k best answers, or fewer if fewer fit. `signal` searches by one of SIGNALS alone.
 
@@ -160,6 +160,7 @@ class Index:
         allowed = self.catalogue.searchable(where, now)
         if k < 1 or not allowed.any():
             return []
+        newest = begin_newest()
         if signal or not self.vectors.size:
             newest()
             newest = list
@@ -191,6 +192,9 @@ class Index:
 
     def backlog(self) -> int:
         return len(self._unembedded()) if self.model else 0
+
+    def backlog_words(self) -> int:
+        return int(self.keywords.table["length"][self._unembedded()].sum()) if self.model else 0
 
     def put_vectors(self, rows: Sequence[tuple[int, int, bytes]], *, fresh: bool = False) -> None:
         """Take (slot, fingerprint, vector) rows, ignoring those that are stale or malformed.

@@ -8,6 +8,7 @@ import os
 import platform
 from contextlib import suppress
 from pathlib import Path
+from shutil import rmtree
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -22,27 +23,29 @@ def open_session(weights: Path) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    stat, runtime = weights.stat(), f"{onnxruntime.__version__} {platform.machine()}"
-    version = digest(f"{weights.resolve()} {stat.st_size} {stat.st_mtime_ns} {runtime}").hex()
-    kept = hub_cache().with_name("mnemesh") / version
-    if not (kept / _GRAPH).is_file():
-        # The cache may be read-only, or another process may have got there first.
-        with suppress(OSError):
-            _prepare(weights, kept)
-    if (kept / _GRAPH).is_file():
+    stat, source = weights.stat(), f"{weights.resolve()} {onnxruntime.__version__} {platform.machine()}"
+    kept = hub_cache().with_name("mnemesh") / digest(source).hex() / f"{stat.st_size}-{stat.st_mtime_ns}"
+    # The copy may be absent or damaged, and the cache full or read-only. onnxruntime's errors share no base.
+    with suppress(Exception):
+        return _session(str(kept / _GRAPH), "ORT_DISABLE_ALL")
+    with suppress(Exception):
+        _prepare(weights, kept)
         return _session(str(kept / _GRAPH), "ORT_DISABLE_ALL")
     return _session(_graph_in(weights), "ORT_ENABLE_EXTENDED")
 
 
 def _prepare(weights: Path, kept: Path) -> None:
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=kept.parent) as scratch:
-        (folder := Path(scratch, "unfinished")).mkdir()
+    """It takes the place of any copy of these weights, or of what the file held before."""
+    cache = kept.parent.parent
+    cache.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=cache) as scratch:
+        (folder := Path(scratch, "unfinished", kept.name)).mkdir(parents=True)
         _session(_graph_in(weights), "ORT_ENABLE_EXTENDED", save_in=folder)
         for path in folder.iterdir():
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
-        folder.rename(kept)
+        rmtree(kept.parent, ignore_errors=True)
+        folder.parent.rename(kept.parent)
 
 
 def _graph_in(weights: Path) -> str | bytes:
