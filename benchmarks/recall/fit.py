@@ -6,9 +6,11 @@ shapes share plus a correction that is held small, so a shape with little data f
 
 import argparse
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
+from random import Random
 from statistics import mean
 
 import numpy as np
@@ -18,6 +20,7 @@ from benchmarks.recall.bench_index import BenchIndex, CachedModels, add_cache_op
 from mnemesh.recall.deep import DEPTH, VIEWS, reread
 from mnemesh.recall.features import NAMES, Shape, describe
 from mnemesh.recall.ranker import WEIGHTS_FILE, Weights
+from mnemesh.recall.tokens import Role, role_of, term_key
 
 # Where the data say little or nothing, a weight stays near these.
 PRIORS = {"tag_named": 2.0, "entity_named": 0.5, "entity_shared_with_best": 1.0, "latest_wanted": 0.7}
@@ -25,6 +28,7 @@ PRIORS = {"tag_named": 2.0, "entity_named": 0.5, "entity_shared_with_best": 1.0,
 FIXED = ("tag_named", "latest_wanted")
 SHARED_PENALTY, SHAPE_PENALTY = 0.5, 6.0
 NEWTON_STEPS = 8
+LOOKUPS, FRAMES = 40, ("{}", "{}", "anything on {}?", "What was that about {}?")
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,35 @@ def mixed(stores: list[data.Store]) -> list[data.Store]:
     for (fold, text), keys in list(answers.items())[::3]:
         merged[fold].questions.append(data.Question(text, frozenset(keys)))
     return list(merged.values())
+
+
+def looked_up(store: data.Store, *, as_notes: bool) -> data.Store:
+    """The store, asked for its items by a few of their own words: people do, and the data sets seldom do."""
+    chance, items = Random(store.fold), store.items
+    said = [
+        [word for word in re.findall(r"\w{3,}", item.text) if role_of(word.lower()) < Role.FUNCTION]
+        for item in items
+    ]
+    holders = defaultdict(set)
+    for item, some in zip(items, said, strict=True):
+        for word in some:
+            holders[term_key(word.lower())].add(item.key)
+    questions: list[data.Question] = []
+    while len(questions) < LOOKUPS:
+        some = chance.choice(said)
+        start = chance.randrange(len(some) or 1)
+        asked = some[start : start + chance.randint(1, 3)]
+        if asked and len(keys := set.intersection(*(holders[term_key(word.lower())] for word in asked))) == 1:
+            questions.append(data.Question(chance.choice(FRAMES).format(" ".join(asked)), frozenset(keys)))
+    if as_notes:
+        items = [replace(item, speaker=None, session=None) for item in items]
+    return data.Store("looked_up", store.fold, items, questions)
+
+
+def fitting_stores(stores: list[data.Store]) -> list[data.Store]:
+    stores = [store for store in stores if store.source not in data.HELD_OUT]
+    whole = mixed([store for store in stores if store.source != data.BARE_FACTS])
+    return stores + whole + [looked_up(store, as_notes=notes) for store in whole for notes in (False, True)]
 
 
 def collect(stores: list[data.Store], models: CachedModels, table: str, first=None) -> list[Example]:
@@ -111,8 +144,7 @@ def fit(examples: list[Example]) -> np.ndarray:
 
 def fit_all(stores: list[data.Store], models: CachedModels) -> dict[int | None, Weights]:
     """For each fold, weights that have not seen it; under None, those fitted to everything."""
-    stores = [store for store in stores if store.source not in data.HELD_OUT]
-    stores += mixed([store for store in stores if store.source != data.BARE_FACTS])
+    stores = fitting_stores(stores)
     folds = [None, *sorted({store.fold for store in stores})]
     tables: dict[str, dict] = {}
     for table in ("default", "keywords", "deep"):

@@ -151,6 +151,16 @@ def test_a_damaged_or_outdated_copy_of_a_model_is_replaced(model_folder, tmp_pat
     assert [copy != path for copy in tmp_path.glob(f"cache/mnemesh/*/*/{name}")] == [True]
 
 
+def test_a_rare_name_beats_any_number_of_names_that_only_look_like_it(memory):
+    wanted = (
+        "The invoices, the rota and the spare keys were all left with Okonkwe after the move to the annexe"
+    )
+    names = [f"Okon{a}{b}{c}" for a in "kgbdfmnpst" for b in "aeiou" for c in "bdfgklmnprstvz"]
+    fill(memory, [wanted, *(f"What we know about {name}" for name in names)])
+    memory.settle()
+    assert found(memory, "What do we know about Okonkwe?")[0] == wanted
+
+
 def test_a_vector_does_not_depend_on_its_batch():
     embedder, records = open_embedder(None), [record(n, text) for n, text in enumerate(FACTS * 2)]
     assert embedder.embed(records) == [embedder.embed([one])[0] for one in records]

@@ -42,6 +42,7 @@ FEATURES = {
         "coverage_around",
         "coverage_first_mentioned",
         "share_of_words",
+        "rare_word",
         "phrases",
     ),
     "graph": ("entity_named", "entity_shared_with_best", "entity_wanted"),
@@ -74,6 +75,8 @@ _SELF, _BEFORE, _TWO_BEFORE, _AFTER = range(4)
 # The best match by words counts in full only if it has this share of what the query could score.
 _DECENT_MATCH = 0.4
 _MOST_DISCOUNT = 0.15
+# One memory in 55.
+_RARE_FROM = 4.0
 _SHAPE_OF_VOICE = np.array([Shape.NOTE, Shape.CHAT, Shape.REPORT, Shape.USER, Shape.ASSISTANT])
 
 
@@ -145,6 +148,8 @@ def _word_features(evidence: Evidence, window: Array, asked: Array) -> tuple[dic
         "coverage_around": known[6],
         "coverage_first_mentioned": known[7],
         "share_of_words": coverage[_SELF, :, 2],
+        # In a large store something is always closer in meaning, but little else holds a rare name.
+        "rare_word": np.maximum(matches.rarest(held[_SELF]) - _RARE_FROM, 0) * coverage[_SELF, :, 1] ** 2,
         "phrases": matches.phrases(window[_SELF]),
     }, coverage
 

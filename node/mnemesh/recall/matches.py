@@ -50,6 +50,7 @@ class Matches:
         expected = np.maximum(known, _UNKNOWN * rarity * asked)
         self.full_marks = float(expected.sum())
         shares = np.array([expected, rarity * asked, asked]).T
+        self._rarities = (self._worth * known).sum(axis=1)
         self._shares = shares / np.maximum(shares.sum(axis=0), 1e-9)
 
         lengths = keywords.table["length"][slots] * np.float32(
@@ -76,6 +77,10 @@ class Matches:
             held.reshape(-1, 1).view(np.uint8), axis=1, count=len(self._worth), bitorder="little"
         )
         return (np.minimum(bits @ self._worth, 1) @ self._shares).reshape(*held.shape, 3)  # type: ignore[no-any-return]
+
+    def rarest(self, held: Array) -> Array:
+        """For sets of matches, the rarest one's rarity: the log of the store's size over its holders."""
+        return ((held[:, None] & _BITS[: len(self._rarities)] > 0) * self._rarities).max(axis=1, initial=0)  # type: ignore[no-any-return]
 
     def phrases(self, slots: Array) -> Array:
         """How many pairs of the query's neighbouring words are neighbours in each slot, damped."""
