@@ -44,7 +44,9 @@ class VirtualThreads(Threads):
             await self._pause()
         return result
 
-    def bridge(self, callback: Callable[[], None]) -> Callable[[], None]:
+    def bridge(
+        self, callback: Callable[[], None], urgent: Callable[[], bool] = lambda: True
+    ) -> Callable[[], None]:
         return callback
 
     async def watch(

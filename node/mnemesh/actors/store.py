@@ -47,7 +47,8 @@ class StoreActor(Actor[Perform | Signal]):
 
     async def _watch(self) -> None:
         changed = partial(self.tell, Signal.CHANGED)
-        listener = self._threads.bridge(changed)
+        # The last commit of a burst is seen by the watch, at the latest.
+        listener = self._threads.bridge(changed, self._is_keen)
         self._store.on_commit.append(listener)
         try:
             changed()
@@ -55,9 +56,8 @@ class StoreActor(Actor[Perform | Signal]):
         finally:
             self._store.on_commit.remove(listener)
 
+    def _is_keen(self) -> bool:
+        return any(keen() if callable(keen) else keen for _, keen in self._subscribers)
+
     def _interval(self) -> float:
-        return (
-            _KEEN_SECONDS
-            if any(keen() if callable(keen) else keen for _, keen in self._subscribers)
-            else _IDLE_SECONDS
-        )
+        return _KEEN_SECONDS if self._is_keen() else _IDLE_SECONDS

@@ -1,6 +1,7 @@
 """How actors use threads. The simulator passes in a version that has none."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -8,6 +9,7 @@ from typing import TypeVar
 import trio
 
 T = TypeVar("T")
+_BURST_SECONDS = 0.02
 
 
 class Threads:
@@ -15,13 +17,21 @@ class Threads:
         """Do blocking work off the loop. With `abandon`, a shutdown does not wait for it."""
         return await trio.to_thread.run_sync(work, abandon_on_cancel=abandon)
 
-    def bridge(self, callback: Callable[[], None]) -> Callable[[], None]:
-        """A function that any thread may call, to have `callback` run on this loop."""
-        token = trio.lowlevel.current_trio_token()
+    def bridge(
+        self, callback: Callable[[], None], urgent: Callable[[], bool] = lambda: True
+    ) -> Callable[[], None]:
+        """A function that any thread may call, to have `callback` run on this loop.
+
+        Unless `urgent`, calls hard on the heels of another are dropped: each one slows its caller.
+        """
+        token, called_at = trio.lowlevel.current_trio_token(), float("-inf")
 
         def call() -> None:
-            with suppress(trio.RunFinishedError):
-                token.run_sync_soon(callback, idempotent=True)
+            nonlocal called_at
+            if (now := time.monotonic()) > called_at + _BURST_SECONDS or urgent():
+                called_at = now
+                with suppress(trio.RunFinishedError):
+                    token.run_sync_soon(callback, idempotent=True)
 
         return call
 
