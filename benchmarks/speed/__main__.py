@@ -10,30 +10,34 @@ from pathlib import Path
 
 from benchmarks.speed import one_device, peers, two_devices
 from benchmarks.speed.corpus import make_corpus
-from benchmarks.speed.harness import ADDS, ENVIRONMENT, Trial, in_new_process
+from benchmarks.speed.harness import ADDS, ENVIRONMENT, Trial
+from benchmarks.speed.turns import in_turns
 
 # mnemosyne-memory takes hours to load 100,000 memories.
 _MNEMOSYNE_MOST = 10_000
-# Who is measured, and how. The order matters: some reuse the stores that earlier ones leave.
-MEASUREMENTS = [
-    ("mnemesh", one_device.load),
-    ("disk", one_device.fsync),
-    ("mnemesh", one_device.sdk),
-    ("Chroma", peers.chroma),
-    ("LanceDB", peers.lancedb),
-    ("mnemesh", one_device.sdk_without_ann),
-    ("mnemosyne", peers.mnemosyne),
-    ("mnemosyne with embeddings", peers.mnemosyne_with_embeddings),
-    ("mnemesh", one_device.command_line),
-    ("Chroma", peers.chroma_cold_start),
-    ("mnemesh", one_device.rest),
-    ("mnemesh", one_device.mcp),
-    ("mnemesh", one_device.resident),
-    ("mnemesh", two_devices.wire_bytes),
-    ("mnemosyne", peers.mnemosyne_pull),
-    ("pycrdt", peers.pycrdt),
-    ("mnemesh", two_devices.join),
-    ("mnemesh", two_devices.propagation),
+# Who is measured, and how. Those of one group take turns. Some reuse the stores that earlier groups leave.
+GROUPS = [
+    [("mnemesh", one_device.load)],
+    [("mnemesh", one_device.bulk)],
+    [
+        ("mnemesh", one_device.sdk),
+        ("LanceDB", peers.lancedb),
+        ("mnemesh", one_device.sdk_without_ann),
+        ("mnemosyne with embeddings", peers.mnemosyne_with_embeddings),
+        ("mnemesh", one_device.rest),
+        ("mnemosyne", peers.mnemosyne),
+        ("mnemesh", one_device.mcp),
+        ("Chroma", peers.chroma),
+    ],
+    [("disk", one_device.fsync)],
+    [("mnemesh", one_device.command_line)],
+    [("Chroma", peers.chroma_cold_start)],
+    [("mnemesh", one_device.resident)],
+    [("mnemesh", two_devices.wire_bytes)],
+    [("mnemosyne", peers.mnemosyne_pull)],
+    [("pycrdt", peers.pycrdt)],
+    [("mnemesh", two_devices.join)],
+    [("mnemesh", two_devices.propagation)],
 ]
 
 
@@ -63,15 +67,17 @@ def run(arguments, work):
     saved = work / "results.json"
     results = json.loads(saved.read_text()) if arguments.only else {}
 
-    def measure(who, how, size):
-        figures = in_new_process(how, Trial(work, size))
-        print(
-            f"{size:>9,} {who}:",
-            ", ".join(f"{name} {value:.3g}" for name, value in figures.items()),
-            flush=True,
-        )
-        results.setdefault(str(size), {}).setdefault(who, {}).update(figures)
+    def measure(group, size):
+        found = in_turns([(how, [Trial(work, size)]) for _, how in group])
+        for (who, _), figures in zip(group, found, strict=True):
+            listed = ", ".join(f"{name} {value:.3g}" for name, value in figures.items())
+            print(f"{size:>9,} {who}: {listed}", flush=True)
+            results.setdefault(str(size), {}).setdefault(who, {}).update(figures)
         saved.write_text(json.dumps(results, indent=1))
+
+    def is_wanted(who, how, size):
+        chosen = not arguments.only or how.__name__ in arguments.only
+        return chosen and (size <= _MNEMOSYNE_MOST or not who.startswith("mnemosyne"))
 
     if not arguments.only:
         largest = max(arguments.sizes)
@@ -79,12 +85,10 @@ def run(arguments, work):
         work.mkdir(parents=True, exist_ok=True)
         corpus = {"texts": texts[:largest], "later": texts[largest:], "queries": queries}
         (work / "corpus.json").write_text(json.dumps(corpus))
-        measure("onnxruntime", peers.bare_embedding, largest)
+        measure([("onnxruntime", peers.bare_embedding)], largest)
     for size in arguments.sizes:
-        for who, how in MEASUREMENTS:
-            chosen = not arguments.only or how.__name__ in arguments.only
-            if chosen and (size <= _MNEMOSYNE_MOST or not who.startswith("mnemosyne")):
-                measure(who, how, size)
+        for group in GROUPS:
+            measure([entry for entry in group if is_wanted(*entry, size)], size)
     return results
 
 

@@ -2,14 +2,12 @@
 
 import itertools
 import json
-import multiprocessing
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,9 +16,13 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.speed.turns import take_turn
+from mnemesh_storage.rows import chunks
+
 ADDS = 200
 QUERIES = 300
 WARM_UP = 20
+_BLOCK, _BLOCK_WARM_UP = 40, 6
 # Loopback only, and no telemetry from anyone.
 ENVIRONMENT = {
     "MNEMESH_LISTEN": "127.0.0.1:0",
@@ -84,8 +86,17 @@ def spread(name, samples):
     return {f"{name} p50": cuts[9] * 1000, f"{name} p95": cuts[18] * 1000}
 
 
-def latency(name, call, inputs):
-    return spread(name, [seconds(call, given) for given in inputs][WARM_UP:])
+def latency(name, call, inputs, passes=1):
+    """Taken in blocks, each in its turn. A block's first calls find the caches cold, and do not count."""
+    samples = []
+    for block in chunks(inputs * passes, _BLOCK):
+        take_turn()
+        samples += [seconds(call, given) for given in block][_BLOCK_WARM_UP:]
+    return spread(name, samples)
+
+
+def recalls(name, call, trial):
+    return latency(name, call, trial.queries, passes=2)
 
 
 def nearest_by_meaning(memory, queries):
@@ -102,12 +113,6 @@ def process_seconds(command, runs=5, **options):
     """The median time of a whole process."""
     run = {"check": True, "stdout": subprocess.DEVNULL} | options
     return statistics.median(seconds(subprocess.run, command, **run) for _ in range(runs))
-
-
-def in_new_process(measure, *arguments):
-    """No contestant inherits another's threads, caches or memory."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, *arguments).result()
 
 
 def mnemesh(home, *arguments):

@@ -16,12 +16,12 @@ from benchmarks.speed.harness import (
     ADDS,
     ENVIRONMENT,
     QUERIES,
-    in_new_process,
     latency,
     nearest_by_meaning,
     seconds,
     share_of_exact,
 )
+from benchmarks.speed.turns import in_new_process
 from mnemesh import Memory
 from mnemesh.recall.vectors import pack
 

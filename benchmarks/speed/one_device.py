@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import statistics
 import sys
 import time
 from urllib.parse import urlsplit
@@ -18,6 +19,7 @@ from benchmarks.speed.harness import (
     nearest_by_meaning,
     output,
     process_seconds,
+    recalls,
     seconds,
     serving,
     share_of_exact,
@@ -31,29 +33,40 @@ _IDLE_SECONDS = 20
 
 def load(trial):
     """Makes the two homes that the other measurements copy: `keywords` and `settled`."""
-    items, last = [{"text": text} for text in trial.texts], trial.texts[-1]
-    with Memory(trial.folder("warm-up", fresh=True), embedder="none") as memory:
-        memory.recall(memory.add(last).text)
     with Memory(trial.folder("keywords", fresh=True), embedder="none") as memory:
-        hits = []
-        bulk = seconds(memory.add_many, items) + seconds(lambda: hits.extend(memory.recall(last)))
-        assert last in [hit.text for hit in hits]
+        memory.add_many(trial.texts)
+        memory.settle()
     with Memory(trial.folder("settled", copy_of="keywords"), background=False) as memory:
         embedding = memory._context.engine.embedding
         assert embedding.load()
         assert embedding.backlog() == trial.size
         embed = seconds(embedding.drain)
         memory.settle()
-    return {"bulk s": bulk, "embed ms a text": embed / trial.size * 1000}
+    return {"embed ms a text": embed / trial.size * 1000}
+
+
+def bulk(trial):
+    items, last = [{"text": text} for text in trial.texts], trial.texts[-1]
+
+    def until_found(memory):
+        memory.add_many(items)
+        assert last in [hit.text for hit in memory.recall(last)]
+
+    def once():
+        with Memory(trial.folder("scratch", fresh=True), embedder="none") as memory:
+            return seconds(until_found, memory)
+
+    # The first pass also pays for imports, which no peer is charged for.
+    return {"bulk s": statistics.median([once() for _ in range(4)][1:])}
 
 
 def sdk(trial):
-    home = trial.folder("scratch", copy_of="settled")
+    home = trial.folder("sdk", copy_of="settled")
     with Memory(home, background=False) as brief:
         exact = nearest_by_meaning(brief, trial.queries)
     with Memory(home) as memory:
         memory.settle()
-        figures = latency("recall", memory.recall, trial.queries)
+        figures = recalls("recall", memory.recall, trial)
         with memory._context.engine.read() as reading:
             approximate = bool(reading.index.vectors.guides)
         if approximate:
@@ -69,15 +82,15 @@ def sdk(trial):
 
 def sdk_without_ann(trial):
     sys.modules["hnswlib"] = None
-    with Memory(trial.folder("scratch", copy_of="settled")) as memory:
+    with Memory(trial.folder("exact", copy_of="settled")) as memory:
         memory.settle()
-        return latency("recall without ann", memory.recall, trial.queries)
+        return recalls("recall without ann", memory.recall, trial)
 
 
 def fsync(trial):
     """The disk's own cost for one small durable write, which every add pays once."""
     with (trial.folder("scratch", fresh=True) / "probe").open("wb", buffering=0) as file:
-        return latency("fsync", lambda _: (file.write(bytes(4096)), os.fsync(file.fileno())), range(ADDS))
+        return latency("fsync", lambda _: (file.write(bytes(4096)), os.fsync(file.fileno())), [*range(ADDS)])
 
 
 def command_line(trial):
@@ -90,7 +103,7 @@ def command_line(trial):
 
 def rest(trial):
     """With the standard library's client, on one connection. Also the node's memory and idle cost."""
-    home = trial.folder("scratch", copy_of="settled")
+    home = trial.folder("rest", copy_of="settled")
     headers = {"Authorization": f"Bearer {output(mnemesh(home, 'token', 'create'))}"}
     with serving(home) as node:
         connection = http.client.HTTPConnection(urlsplit(node.url).netloc)
@@ -102,7 +115,7 @@ def rest(trial):
             return json.loads(response.read())
 
         post("/settle")
-        figures = latency("REST recall", lambda query: post("/recall", query=query), trial.queries)
+        figures = recalls("REST recall", lambda query: post("/recall", query=query), trial)
         figures |= latency("REST add", lambda text: post("/memory", text=text), trial.later_texts[:ADDS])
         post("/settle")
         process = psutil.Process(node.pid)
@@ -116,10 +129,10 @@ def rest(trial):
 
 
 def mcp(trial):
-    with McpClient(trial.folder("scratch", copy_of="settled")) as server:
+    with McpClient(trial.folder("mcp", copy_of="settled")) as server:
         server.call("recall", query=trial.queries[0])
         wait_until_idle(server.pid)
-        figures = latency("MCP recall", lambda query: server.call("recall", query=query, k=10), trial.queries)
+        figures = recalls("MCP recall", lambda query: server.call("recall", query=query, k=10), trial)
         figures |= latency(
             "MCP add", lambda text: server.call("remember", text=text), trial.later_texts[:ADDS]
         )

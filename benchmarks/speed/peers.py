@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 from benchmarks.speed.bare import MODEL, BareModel, model_files, ways_to_embed
-from benchmarks.speed.harness import ADDS, latency, process_seconds, seconds
+from benchmarks.speed.harness import ADDS, latency, process_seconds, recalls, seconds
 
 _DIMENSIONS = 384
 _CHROMA_COLD_START = """
@@ -56,7 +56,7 @@ def lancedb(trial):
     )
     table.create_index("text", config=FTS())
     table.create_index("vector", config=HnswSq())
-    return latency("recall", hybrid, trial.queries) | latency(
+    return recalls("recall", hybrid, trial) | latency(
         "add", lambda item: table.add(rows([item[1]], item[2])), _later(trial, model)
     )
 
@@ -73,8 +73,8 @@ def chroma(trial):
         some = slice(start, start + 5000)
         ids = [str(n) for n in range(trial.size)[some]]
         notes.add(ids, np.array(trial.vectors[some]), documents=texts[some])
-    return latency(
-        "recall", lambda query: notes.query(query_embeddings=[model.one(query)], n_results=10), trial.queries
+    return recalls(
+        "recall", lambda query: notes.query(query_embeddings=[model.one(query)], n_results=10), trial
     ) | latency(
         "add", lambda item: notes.add([str(item[0])], [item[2]], documents=[item[1]]), _later(trial, model)
     )
@@ -113,7 +113,7 @@ def _mnemosyne(trial, name, embeddings):
     store = _mnemosyne_store(trial.folder(name, fresh=True), embeddings=embeddings)
     return {
         "bulk s": seconds(store.beam.remember_batch, [{"content": text} for text in trial.texts]),
-        **latency("recall", lambda query: store.recall(query, top_k=10), trial.queries),
+        **recalls("recall", lambda query: store.recall(query, top_k=10), trial),
         **latency("add", store.remember, trial.later_texts[:ADDS]),
     }
 

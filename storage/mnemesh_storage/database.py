@@ -172,6 +172,11 @@ class Database:
                     emptied = _empty_wal(connection)
             return emptied
 
+    def shrink(self) -> None:
+        """Let go of the pages that a large write has left in the cache."""
+        with self._writer_within(self._wait) as connection:
+            connection.execute("PRAGMA shrink_memory")
+
     def reconnect(self) -> None:
         """Forget all that was cached of a file that has been repaired."""
         with self._write_lock, self._read_lock:

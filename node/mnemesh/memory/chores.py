@@ -9,7 +9,8 @@ from mnemesh.memory.persona import refresh_files
 
 
 def release_free_memory(engine: Engine) -> None:
-    """glibc keeps what each thread has freed, which comes to a sixth of a node's memory."""
+    engine.store.database.shrink()
+    # glibc keeps what each thread has freed.
     if sys.platform == "linux":
         from ctypes import pythonapi
 

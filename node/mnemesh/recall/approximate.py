@@ -55,13 +55,13 @@ class Sketch:
     """One bit for each dimension of the first `fed` rows: which side of the store's average it is on."""
 
     def __init__(self, rows: Array, scales: Array) -> None:
-        self._average, self._made_for = _sample(rows, scales).mean(axis=0), len(rows)
-        self._words = np.zeros((-(-rows.shape[1] // 64), 2 * len(rows)), np.uint64)
+        self._average = _sample(rows, scales).mean(axis=0)
+        self._words = np.zeros((-(-rows.shape[1] // 64), len(rows) * 9 // 8), np.uint64)
         self.fed = 0
 
     def outgrown(self, size: int) -> bool:
-        """The store's average may have moved."""
-        return size > 2 * self._made_for
+        """It is full, and the store's average may have moved."""
+        return size > self._words.shape[1]
 
     def feed(self, rows: Array, scales: Array) -> None:
         """Take in the next slice of these rows."""
