@@ -32,6 +32,19 @@ def with_room(array: Array, size: int) -> Array:
     return grown
 
 
+class Scratch:
+    """Arrays that every search needs. Made afresh, a large store's may be paged in again each time."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, Array] = {}
+
+    def zeros(self, name: str, size: int, dtype: Any = np.float32) -> Array:
+        """It is valid until the name is asked for again."""
+        kept = self._arrays[name] = with_room(self._arrays.get(name, np.zeros(0, dtype)), size)
+        kept[:size] = 0
+        return kept[:size]
+
+
 def run_starts(ordered: Array) -> Array:
     """True where a value differs from the one before it."""
     starts = np.empty(len(ordered), bool)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from mnemesh.core.record import Record
-from mnemesh.recall.arrays import NO_SLOTS, Array, as_keys, digest, distinct, highest, one_of
+from mnemesh.recall.arrays import NO_SLOTS, Array, Scratch, as_keys, digest, distinct, highest, one_of
 from mnemesh.recall.catalogue import Catalogue
 from mnemesh.recall.embedders import Embedder
 from mnemesh.recall.entities import entity_labels, extract_entities
@@ -37,6 +37,7 @@ class Indexes:
     keywords: Keywords
     vectors: Vectors
     helper: Helper
+    scratch: Scratch
 
 
 class Evidence:
@@ -55,12 +56,12 @@ class Evidence:
         self.allowed, self.now, self.fetch = allowed, now, fetch
         self.query = read_query(text, self.catalogue, allowed, now, half_typed)
         self._embedder = embedder if self.vectors.size and self.query.subject else None
-        self._helper, self._baseline = indexes.helper, 0.0
+        self._helper, self._scratch, self._baseline = indexes.helper, indexes.scratch, 0.0
         self.hops: dict[int, float] = {}
 
     @cached_property
     def matches(self) -> Matches:
-        return Matches(self.query, self.keywords, len(self.allowed))
+        return Matches(self.query, self.keywords, len(self.allowed), self._scratch)
 
     @cached_property
     def vector(self) -> Array | None:
@@ -98,7 +99,7 @@ class Evidence:
             names -= set(self.query.words) - set(self.query.subject.values())
         return as_keys(b"".join(map(digest, sorted(names))))
 
-    def _named(self, labels: NamedPostings) -> Array | None:
+    def _named(self, labels: NamedPostings, kind: str) -> Array | None:
         """For every slot, the rarity (0 to 1) of the rarest of its labels that the query names."""
         if not labels.postings:
             return None
@@ -107,18 +108,18 @@ class Evidence:
             return None
         size = len(self.allowed)
         rarity = (np.log1p(size / np.maximum(np.bincount(which), 1)) / np.log1p(size)).astype(np.float32)
-        named = np.zeros(size, np.float32)
+        named = self._scratch.zeros(kind, size)
         np.maximum.at(named, slots.astype(np.intp), rarity[which])
         return named
 
     @cached_property
     def entities(self) -> Array | None:
-        return self._named(self.catalogue.entities)
+        return self._named(self.catalogue.entities, "entities")
 
     @cached_property
     def tags(self) -> Array | None:
         """As for entities, with a source that the query names counting as a common tag."""
-        tags, said = self._named(self.catalogue.tags), self.query.words
+        tags, said = self._named(self.catalogue.tags, "tags"), self.query.words
         directory = self.catalogue.directory("source")
         for source in {one for word in self.query.subject.values() for one in directory.spelt_by(word, said)}:
             from_source = (self.table["source"] == source) * np.float32(0.3)
@@ -164,7 +165,9 @@ class Evidence:
 
     def _by_words(self, k: int) -> tuple[Array, list[Array]]:
         """How well each slot's words match, and the slots that words, labels and time put forward."""
-        words = self.matches.bm25 * self.allowed
+        words = np.multiply(
+            self.matches.bm25, self.allowed, out=self._scratch.zeros("words", len(self.allowed))
+        )
         if self.spoken is not None:
             favoured = self.spoken.copy()
             favoured[self.matches.name_holders] = True

@@ -9,7 +9,7 @@ import numpy as np
 
 from mnemesh.core.record import TIERS, Record
 from mnemesh.core.times import from_micros
-from mnemesh.recall.arrays import Array, Parts, as_keys, digest, highest, under, within
+from mnemesh.recall.arrays import Array, Parts, Scratch, as_keys, digest, highest, under, within
 from mnemesh.recall.catalogue import GONE, LIVE, Catalogue, fingerprint
 from mnemesh.recall.embedders import Embedder, Reranker
 from mnemesh.recall.evidence import Evidence, Fetch, Indexes, Newest
@@ -36,12 +36,12 @@ class Index:
         self.catalogue = Catalogue()
         self.keywords = Keywords()
         self.vectors = Vectors()
-        self._helper = Helper()
+        self._helper, self._scratch = Helper(), Scratch()
         self._waiting: tuple[int, Array] | None = None
 
     @property
     def indexes(self) -> Indexes:
-        return Indexes(self.catalogue, self.keywords, self.vectors, self._helper)
+        return Indexes(self.catalogue, self.keywords, self.vectors, self._helper, self._scratch)
 
     def put(self, rows: Sequence[tuple[int, Record | None]]) -> None:
         """File records, in place of what their slots held. None empties a slot."""

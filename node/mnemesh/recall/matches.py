@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mnemesh.recall.arrays import Array, as_keys
+from mnemesh.recall.arrays import Array, Scratch, as_keys
 from mnemesh.recall.keywords import Keywords, pair_marks
 from mnemesh.recall.query import Query, light_terms, synonyms
 from mnemesh.recall.tokens import term_key
@@ -27,7 +27,7 @@ _BITS = np.uint32(1) << np.arange(_MOST_KEYS, dtype=np.uint32)
 
 
 class Matches:
-    def __init__(self, query: Query, keywords: Keywords, size: int) -> None:
+    def __init__(self, query: Query, keywords: Keywords, size: int, scratch: Scratch) -> None:
         self._keywords = keywords
         terms, variants = _terms_and_variants(query, keywords)
         names = [key for key in query.names if key not in query.subject][:_MOST_NAMES]
@@ -57,9 +57,9 @@ class Matches:
             _K1 * _B * size / max(keywords.total_length, 1)
         )
         gains = (self._worth @ known)[which] * repeats / (lengths + repeats + np.float32(_K1 * (1 - _B)))
-        self.bm25 = np.zeros(size, np.float32)
+        self.bm25 = scratch.zeros("bm25", size)
         np.add.at(self.bm25, slots, gains)
-        self.held = np.zeros(size, np.uint32)
+        self.held = scratch.zeros("held", size, np.uint32)
         np.add.at(self.held, slots, _BITS[which])
         self.name_bits = sum(1 << at for at, key in enumerate(keys) if key in query.names)
         self.name_holders = slots[which >= len(keys) - len(names)]
