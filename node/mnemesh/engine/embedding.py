@@ -102,7 +102,8 @@ class Embedding:
         if not backlog:
             return 0
         started = time.monotonic()
-        in_hand = self.tended or self._lock.locked() or started < self._stepped_at + _CATCH_UP_SECONDS
+        at_work = self._lock.locked() or started < self._stepped_at + _CATCH_UP_SECONDS
+        in_hand = at_work or (self.tended and not own_writes)
         if in_hand and backlog > (BATCH if own_writes else _ALWAYS_AWAITED):
             return 0
         while backlog > 0 and (done := self._embed_batch(BATCH)):

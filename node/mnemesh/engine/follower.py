@@ -54,6 +54,7 @@ def _follow() -> None:
     """Its orders come on stdin, and the end of stdin tells it to finish."""
     orders = msgpack.Unpacker(os.fdopen(sys.stdin.fileno(), "rb", buffering=0))
     path, secret, model = next(orders)
+    import_module("mnemesh.recall.index")  # On Windows, loading a library can wait for a read of stdin.
     filled = threading.Thread(target=list, args=[orders], daemon=True)
     filled.start()
     store = Store.open(Path(os.fsdecode(path)), Identity(secret), os.urandom, "")

@@ -1,7 +1,7 @@
 """Approximate vector search for large stores (the `ann` extra): guides that propose rows to score exactly.
 
-A sketch is built in moments and is small, but is read whole by every query. A graph, on hnswlib, takes 100
-microseconds and 700 bytes a row, which pays in the largest stores. Both are built in slices, and never saved.
+A sketch is built in moments and is small, but is read whole by every query. A graph, on hnswlib, takes 150
+microseconds and 850 bytes a row, which pays in the largest stores. Both are built in slices, and never saved.
 """
 
 from collections.abc import Callable
@@ -61,7 +61,7 @@ class Sketch:
 
     def outgrown(self, size: int) -> bool:
         """It is full, and the store's average may have moved."""
-        return size > self._words.shape[1]
+        return size > len(self._words[0])
 
     def feed(self, rows: Array, scales: Array) -> None:
         """Take in the next slice of these rows."""

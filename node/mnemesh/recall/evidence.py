@@ -165,9 +165,8 @@ class Evidence:
 
     def _by_words(self, k: int) -> tuple[Array, list[Array]]:
         """How well each slot's words match, and the slots that words, labels and time put forward."""
-        words = np.multiply(
-            self.matches.bm25, self.allowed, out=self._scratch.zeros("words", len(self.allowed))
-        )
+        words = self._scratch.zeros("words", len(self.allowed))
+        np.multiply(self.matches.bm25, self.allowed, out=words)
         if self.spoken is not None:
             favoured = self.spoken.copy()
             favoured[self.matches.name_holders] = True

@@ -155,7 +155,7 @@ class Postings:
         """Turn the tail into a run, then merge the smallest runs while they are of a size."""
         if not len(self._tail_keys):
             return
-        # Two plain sorts take a third of the time of one that is stable.
+        # Two plain sorts are quicker than one that is stable.
         order = self._tail_keys.argsort()
         keys = self._tail_keys[order]
         opens_key = run_starts(keys)
