@@ -12,6 +12,7 @@ from mnemesh_crdt.orset import ORSet
 DAY = 86_400_000_000
 # The one element of a record's presence set.
 _PRESENT = ""
+_PACKED_CREATE = msgpack.packb(CREATE)
 
 
 class Outcome(NamedTuple):
@@ -173,6 +174,11 @@ class RecordState:
 def pack_ops(ops: Sequence[Op]) -> bytes:
     """`RecordState(ops).pack()`."""
     return ops[0].plaintext if len(ops) == 1 and ops[0].kind == CREATE else RecordState(ops).pack()
+
+
+def is_its_create(packed: bytes) -> bool:
+    """A record that never changed packs as its one op, which spares reading the log."""
+    return packed.startswith(_PACKED_CREATE, 1)
 
 
 def outcome_of(packed: bytes) -> Outcome:

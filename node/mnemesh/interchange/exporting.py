@@ -11,8 +11,8 @@ from mnemesh.engine.reading import Reading
 from mnemesh.engine.records import record_in
 from mnemesh.interchange.reports import Exported
 from mnemesh.interchange.writers import WRITERS, native
-from mnemesh.memory.history import is_its_create
 from mnemesh.recall.filters import Filter
+from mnemesh_crdt.reducer import is_its_create
 from mnemesh_storage.rows import chunks
 
 _AT_ONCE = 16_384
@@ -50,7 +50,7 @@ def _histories(
 ) -> Iterator[tuple[Record, list[bytes]]]:
     for some in _batches(slots, progress):
         rows = reading.view.rows.at(some)
-        history = reading.view.history([row for row in rows.values() if not is_its_create(row)])
+        history = reading.view.history([row for row in rows.values() if not is_its_create(row.packed)])
         for row in map(rows.__getitem__, some):
             if record := record_in(row):
                 yield record, [op.plaintext for op in history[row.id]] if row.id in history else [row.packed]

@@ -10,11 +10,12 @@ from mnemesh.core.record import Record
 from mnemesh.core.times import parse_time, to_micros
 from mnemesh.engine.reading import Reading
 from mnemesh.engine.records import DEFAULTS, record_in
-from mnemesh.memory.history import is_its_create, versions_seen
+from mnemesh.memory.history import versions_seen
 from mnemesh.memory.lookup import ANY_STATE, find, lineage
 from mnemesh.memory.operation import Context, operation
 from mnemesh.memory.status import devices_in
 from mnemesh_crdt.ops import EARLIEST, LATEST, parse_op
+from mnemesh_crdt.reducer import is_its_create
 from mnemesh_storage.errors import NotFound
 from mnemesh_storage.rows import chunks
 
@@ -86,7 +87,7 @@ def _batches(
 
 def _candidates(reading: Reading, slots: list[int], wanted: _Wanted) -> Iterator[Record]:
     for row in reading.view.rows.at(slots).values():
-        if is_its_create(row):
+        if is_its_create(row.packed):
             op = parse_op(row.packed)
             if not wanted(op.time, op.values.get("agent", DEFAULTS["agent"]), op.author.hex()):
                 continue

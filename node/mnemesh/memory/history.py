@@ -7,8 +7,6 @@ from datetime import datetime
 from graphlib import TopologicalSorter
 from typing import Any
 
-import msgpack
-
 from mnemesh.core.record import TEAM, Record
 from mnemesh.core.times import from_micros, to_micros
 from mnemesh.engine.reading import Reading
@@ -17,9 +15,7 @@ from mnemesh.memory.lookup import ANY_STATE, can_see, find, is_guest, lineage
 from mnemesh.memory.operation import Context, operation
 from mnemesh_crdt.ops import CREATE, EDIT, FORGET, REHEARSE, RESTORE, SUPERSEDE, Op
 from mnemesh_crdt.reducer import RecordState
-from mnemesh_storage.rows import Row
 
-_PACKED_CREATE = msgpack.packb(CREATE)
 _CHANGES = {
     CREATE: "created",
     EDIT: "edited",
@@ -60,11 +56,6 @@ def versions_seen(context: Context, reading: Reading, records: Iterable[Record])
     ops = reading.ops(record.id for record in records)
     for record in records:
         yield from versions(ops[record.id], context.agent if is_guest(context, record) else None)
-
-
-def is_its_create(row: Row) -> bool:
-    """A record that never changed is stored as its one op, which spares reading the log."""
-    return row.packed.startswith(_PACKED_CREATE, 1)
 
 
 def ops_until(ops: Sequence[Op], moment: datetime) -> list[Op]:

@@ -66,27 +66,29 @@ def _voice(record: Record) -> int:
     return Voice.REPORTED if record.speaker in record.text or not record.session else Voice.PERSON
 
 
+def _number(text: str) -> int:
+    return int.from_bytes(digest(text), "little")
+
+
 def fingerprint(record: Record) -> int:
     """64 bits that change when what is embedded does."""
-    return int.from_bytes(digest(record.text), "little")
+    return _number(record.text)
 
 
 def _identity(record: Record, mark: int) -> int:
-    return (
-        0
-        if record.kind in OCCURRENCES
-        else mark ^ _scope(record.kind, record.agent, record.project, record.speaker)
-    )
+    if record.kind in OCCURRENCES:
+        return 0
+    return mark ^ _scope(record.kind, record.agent, record.project, record.speaker)
 
 
 @lru_cache(maxsize=256)
 def _scope(*names: str | None) -> int:
-    return int.from_bytes(digest(repr(names)), "little")
+    return _number(repr(names))
 
 
 def _origin(record: Record) -> int:
     origins = record.marks and [mark for mark in record.marks if mark.startswith("origin:")]
-    return int.from_bytes(digest(f"{min(origins)}\0{record.agent}"), "little") if origins else 0
+    return _number(f"{min(origins)}\0{record.agent}") if origins else 0
 
 
 def _copy_keys(identity: int, origin: int) -> bytes:

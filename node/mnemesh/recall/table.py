@@ -13,7 +13,7 @@ class Table:
 
     def __init__(self, types: Mapping[str, Any]) -> None:
         self._columns = {name: np.zeros(8, dtype) for name, dtype in types.items()}
-        self.size = self._room = 1
+        self.size = 1
 
     def __getitem__(self, name: str) -> Array:
         return self._columns[name][: self.size]
@@ -21,9 +21,8 @@ class Table:
     def reach(self, slot: int) -> None:
         if slot >= self.size:
             self.size = slot + 1
-            if self.size > self._room:
+            if self.size > min(map(len, self._columns.values())):
                 self._columns = {name: with_room(old, self.size) for name, old in self._columns.items()}
-                self._room = min(map(len, self._columns.values()))
 
     def write(self, slots: Sequence[int], names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         if len(slots) == 1:
@@ -42,7 +41,7 @@ class Table:
             shape = column.shape[1:]
             saved = restored(parts[name], column.dtype, size * int(np.prod(shape))).reshape(size, *shape)
             self._columns[name] = with_room(saved, size)
-        self.size = self._room = size
+        self.size = size
 
 
 class Names(dict[str | None, int]):
